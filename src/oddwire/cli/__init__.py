@@ -1,0 +1,37 @@
+"""The command line: a thin front over the Python API."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import warnings
+
+from oddwire.cli.commands import app
+from oddwire.cli.notes import NoteHandler, note
+from oddwire.errors import OddwireError, OddwireWarning
+
+COULD_NOT = 2
+
+
+def main() -> None:
+    # Importing Numba and Polars makes many objects and no garbage.
+    gc.set_threshold(500_000)
+    # Nothing here uses BLAS, whose threads would spin on start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Unwind as for Ctrl-C, so that no half-written file stays.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    log = logging.getLogger("oddwire")
+    log.addHandler(NoteHandler())
+    log.setLevel(logging.INFO)
+    warnings.simplefilter("always", OddwireWarning)
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    try:
+        app(prog_name="oddwire")
+    except OddwireError as error:
+        note(f"error: {error}")
+        sys.exit(COULD_NOT)
+    finally:
+        gc.freeze()  # spares a last collection over everything imported

@@ -1,0 +1,142 @@
+"""The commands and their options. Each loads only what it uses."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import oddwire
+from oddwire.cli.notes import note, progress_bar
+from oddwire.records.settings import FlowSettings
+from oddwire.records.severity import Severity
+from oddwire.records.wording import counted
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+FLOW_PANEL = "Flow assembly"
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="Captures, plain or compressed; folders; - for standard input.")
+]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has one object to a line.")]
+HomeNet = Annotated[
+    list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
+]
+MaxFlows = Annotated[int, typer.Option(help="Flows open at once, at 400 bytes each.", rich_help_panel=FLOW_PANEL)]
+TcpTimeout = Annotated[
+    float, typer.Option(metavar="SECONDS", help="Silence that ends an open connection.", rich_help_panel=FLOW_PANEL)
+]
+IdleTimeout = Annotated[
+    float, typer.Option(metavar="SECONDS", help="Silence that ends any other flow.", rich_help_panel=FLOW_PANEL)
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oddwire {oddwire.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find intrusions in network traffic, and answer with a few ranked, explained incidents."""
+
+
+@app.command()
+def scan(
+    inputs: Inputs,
+    output_format: FormatOption = Format.TABLE,
+    home_net: HomeNet = None,
+    fail_on: Annotated[
+        Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
+    ] = None,
+    max_flows: MaxFlows = FlowSettings.max_flows,
+    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
+    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+) -> None:
+    """Find the incidents in captures."""
+    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
+    with progress_bar() as progress:
+        result = oddwire.scan(inputs, home_net=home_net or (), settings=settings, progress=progress)
+    _print_scan(result, output_format)
+    if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
+        raise typer.Exit(1)
+
+
+@app.command()
+def inspect(
+    inputs: Inputs,
+    output_format: FormatOption = Format.TABLE,
+    home_net: HomeNet = None,
+    max_flows: MaxFlows = FlowSettings.max_flows,
+    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
+    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+) -> None:
+    """Say what is in the input, what was skipped, and what cannot be seen from it."""
+    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
+    with progress_bar() as progress:
+        result = oddwire.inspect(inputs, home_net=home_net or (), settings=settings, progress=progress)
+    if output_format is Format.JSON:
+        from oddwire.outputs.json_lines import as_json
+
+        print(as_json(result))
+    else:
+        from oddwire.outputs.terminal import print_inspection
+
+        print_inspection(result)
+
+
+@app.command()
+def flows(
+    inputs: Inputs,
+    output: Annotated[
+        str,
+        typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV."),
+    ] = "-",
+    max_flows: MaxFlows = FlowSettings.max_flows,
+    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
+    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+) -> None:
+    """Write the table of two-way flows."""
+    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
+    target = sys.stdout.buffer if output == "-" else output
+    with progress_bar() as progress:
+        count = oddwire.write_flows(inputs, target, settings=settings, progress=progress)
+    if output != "-":
+        note(f"Wrote {counted(count, 'flow')} to {output}")
+
+
+@app.command()
+def demo(
+    output_format: FormatOption = Format.TABLE,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the capture, to try other commands on.")
+    ] = None,
+) -> None:
+    """Scan a made-up office's traffic, with attacks in it."""
+    _print_scan(oddwire.demo(save), output_format)
+
+
+def _print_scan(result: "oddwire.Scan", output_format: Format) -> None:
+    if output_format is Format.JSON:
+        from oddwire.outputs.json_lines import as_json
+
+        for incident in result:
+            print(as_json(incident))
+    else:
+        from oddwire.outputs.terminal import print_scan
+
+        print_scan(result)

@@ -1,0 +1,159 @@
+"""Who tried which port of which host in which hour, and how it went: the summary behind every kind of scan."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from oddwire.detectors.contract import Reduction
+from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
+from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
+from oddwire.records.protocols import (
+    COMMON_SERVER_PORTS,
+    FIRST_USER_PORT,
+    ICMP,
+    ICMPV6,
+    NEIGHBOUR_SOLICITATION,
+    PROTOCOL_NAMES,
+    SCTP,
+    TCP,
+)
+from oddwire.records.tables import TIME
+from oddwire.records.wording import duration
+
+FAMILY = "reconnaissance"
+
+# Of several attempts, the best outcome counts.
+FAILED = 0  # refused or unanswered
+TOUCHED = 1  # answered and dropped: an echo, an ARP reply, a half-open connection
+SERVED = 2  # a conversation
+
+MOST_ROWS = 1_000_000
+MOST_ROWS_OF_ONE_SOURCE = 70_000  # above every port of one host, or every host of a /16
+MOST_STEALTH_PACKETS = 4  # more segments without a SYN are the middle of a connection
+MOST_PROBE_DATAGRAMS = 12  # Nmap retries up to ten times; more is a one-way stream
+STRANGERS_THAT_SHOW_EXPOSURE = 10
+MARGIN = timedelta(seconds=5)  # between probes and the traffic that they cause
+ICMP_PROBES = [8, 13, 15, 17]  # echo, timestamp, information, address mask
+ICMPV6_PROBES = [128, NEIGHBOUR_SOLICITATION, 139]  # echo, neighbour, node information
+
+PROTO, PORT, OUTCOME = pl.col("proto"), pl.col("port"), pl.col("outcome")
+IS_PROBE = OUTCOME != SERVED
+IS_ARP = PROTO.is_null()
+IS_ICMP = PROTO.is_in([ICMP, ICMPV6]).fill_null(False)
+IS_SOLICITATION = PROTO.eq_missing(ICMPV6) & PORT.eq_missing(NEIGHBOUR_SOLICITATION)
+IS_WELL_KNOWN = ((PORT < FIRST_USER_PORT) | PORT.is_in(COMMON_SERVER_PORTS)).fill_null(False)
+
+_PROTO_NAME = PROTO.replace_strict(PROTOCOL_NAMES, default=pl.format("IP protocol {}", PROTO))
+SERVICE = (
+    pl.when(IS_ARP)
+    .then(pl.lit("ARP"))
+    .when(IS_SOLICITATION)
+    .then(pl.lit("neighbour discovery"))
+    .when(IS_ICMP)
+    .then(pl.lit("ICMP"))
+    .otherwise(pl.concat_str(PORT, _PROTO_NAME, separator="/", ignore_nulls=True))
+    .alias("service")
+)
+
+
+def _outcome() -> pl.Expr:
+    state, sent, received = (pl.col("state"), pl.col("src_packets"), pl.col("dst_packets"))
+    acknowledged, has_data = (pl.col("src_ack").fill_null(0) > 0, pl.col("src_payload_bytes").fill_null(0) > 0)
+    # A source that acknowledges its own connection got an answer, even if the capture lacks it.
+    connected = acknowledged & (pl.col("src_syn").fill_null(0) > 0)
+    stealthy = (sent <= MOST_STEALTH_PACKETS) & ((state == "RSTRH") | ((received == 0) & ~has_data))
+    refused = (state.is_in(["S0", "REJ", "RSTOS0"]) | stealthy) & ~connected
+    half_open = ~has_data & ~connected & state.is_in(["S1", "RSTO"])
+    return (
+        pl.when(IS_ARP | IS_ICMP)
+        .then(pl.when(received == 0).then(FAILED).otherwise(TOUCHED))
+        .when(PROTO.is_in([TCP, SCTP]))
+        .then(pl.when(refused).then(FAILED).when(half_open).then(TOUCHED).otherwise(SERVED))
+        .otherwise(pl.when((received == 0) & (sent <= MOST_PROBE_DATAGRAMS)).then(FAILED).otherwise(SERVED))
+        .cast(pl.UInt8)
+    )
+
+
+def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
+    asks = ((PROTO == ICMP) & PORT.is_in(ICMP_PROBES)) | ((PROTO == ICMPV6) & PORT.is_in(ICMPV6_PROBES))
+    # Solicitations go to a multicast group, so their answers are flows with nothing sent.
+    tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)) | IS_SOLICITATION
+    start, end = (pl.col(name).fill_null(pl.lit(0, TIME)) for name in ("start", "end"))
+    return (
+        flows.with_columns(port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"))
+        .filter(tried, ~IS_ICMP | asks)
+        .select(
+            PROTO,
+            PORT,
+            source="src_ip",
+            target="dst_ip",
+            window=start.dt.truncate(WINDOW),
+            outcome=_outcome(),
+            flows=(pl.col("revision") == 0).cast(pl.Int64),
+            packets="src_packets",
+            first_seen=start,
+            last_seen=end,
+        )
+    )
+
+
+def _keep(summary: pl.DataFrame, cap: int) -> pl.DataFrame:
+    """Keep a fair sample of each source's rows, for the sources with the most probes.
+
+    So neither one host's flood nor a flood from forged addresses pushes out another host's scan.
+    """
+    shuffled = summary.sort(pl.struct(ACTIVITY_KEYS).hash())
+    sample = shuffled.filter(pl.int_range(pl.len()).over("source") < min(MOST_ROWS_OF_ONE_SOURCE, cap // 8))
+    sources = sample.group_by("source").agg(probes=IS_PROBE.sum(), rows=pl.len(), latest=pl.col("last_seen").max())
+    sources = sources.sort("probes", "latest", "source", descending=True).filter(pl.col("rows").cum_sum() <= cap)
+    return sample.join(sources, on="source", how="semi")
+
+
+def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
+    """Keep the sources that probed anything, and mark what is the Internet's `background`."""
+    rows = summary.join(summary.filter(IS_PROBE), on="source", how="semi")
+    rows = rows.with_columns(source_number=as_numbers(rows["source"]), number=as_numbers(rows["target"]))
+    source, target = pl.col("source_number"), pl.col("number")
+    rows = rows.filter(~NO_SINGLE_HOST.contain(source), ~NO_SINGLE_HOST.contain(target) | IS_SOLICITATION)
+    rows = rows.with_columns(at_home=home.contain(target))
+    inbound = pl.col("at_home") & ~home.contain(source) & ~IS_ARP & ~IS_SOLICITATION
+    strangers = rows.filter(inbound, IS_PROBE)["source"].n_unique()
+    return rows.with_columns(background=inbound & (strangers >= STRANGERS_THAT_SHOW_EXPOSURE)).drop("source_number")
+
+
+ATTEMPTS = Reduction(
+    name="attempts",
+    table="flows",
+    rows=_rows,
+    keys=ACTIVITY_KEYS,
+    measures=(pl.max("outcome", "packets", "last_seen"), pl.min("first_seen"), pl.sum("flows")),
+    cap=MOST_ROWS,
+    keep=_keep,
+    prepare=_prepare,
+)
+
+
+def often_probing(rows: pl.DataFrame, by: list[str], fewest: int) -> pl.DataFrame:
+    """Keep the groups that have so many probes at all, before any costlier look."""
+    return rows.filter(IS_PROBE.sum().over(by) >= fewest)
+
+
+def without_routine(rows: pl.DataFrame) -> pl.DataFrame:
+    """Narrow each episode to the time of its one-off probes, since its source may also have real work there."""
+    once = pl.sum("flows").over("episode", "target", PROTO, PORT) <= 1
+    rows = rows.with_columns(is_core=(OUTCOME == FAILED) | ((OUTCOME == TOUCHED) & once))
+    first, last, core = pl.col("first_seen"), pl.col("last_seen"), pl.col("is_core")
+    start = pl.coalesce(first.filter(core).min(), first.min()).over("episode")
+    end = pl.coalesce(last.filter(core).max(), last.max()).over("episode")
+    rows = rows.with_columns(start=start, end=end)
+    earliest, latest = pl.col("start") - MARGIN, pl.col("end") + MARGIN
+    within = (first >= earliest) & (last <= latest)
+    return rows.filter(first <= latest, last >= earliest).with_columns(
+        flows=pl.when(within).then("flows").otherwise(1),
+        first_seen=pl.when(first >= earliest).then(first).otherwise("start"),
+        last_seen=pl.when(last <= latest).then(last).otherwise("end"),
+    )
+
+
+def time_taken(rows: pl.DataFrame) -> str:
+    return duration(rows.select(pl.max("last_seen") - pl.min("first_seen")).item())

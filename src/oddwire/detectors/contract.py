@@ -1,0 +1,49 @@
+"""What every detector is: summarise a batch, merge summaries in any order, score the result."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from oddwire.records.incidents import Finding
+from oddwire.records.networks import Networks
+
+
+def _unchanged(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
+    return summary
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """How one table shrinks to a summary. Detectors that share a reduction share its work."""
+
+    name: str
+    table: str
+    rows: Callable[[pl.LazyFrame], pl.LazyFrame]
+    """Gives the keys and measures of each row that matters. A flow's later revision may only raise them."""
+    keys: tuple[str, ...]
+    measures: tuple[pl.Expr, ...]
+    """Sums, minima and maxima, so that the order of merging cannot matter."""
+    cap: int
+    keep: Callable[[pl.DataFrame, int], pl.DataFrame]
+    """Picks at most so many rows of a summary that has outgrown its cap."""
+    prepare: Callable[[pl.DataFrame, Networks], pl.DataFrame] = _unchanged
+    """Adds what can be known only once everything is merged."""
+
+    def summarise(self, table: pl.DataFrame) -> pl.DataFrame:
+        return self._reduce(self.rows(table.lazy()))
+
+    def merge(self, summaries: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        return self._reduce(pl.concat(summaries).lazy())
+
+    def _reduce(self, rows: pl.LazyFrame) -> pl.DataFrame:
+        return rows.group_by(self.keys).agg(self.measures).collect()
+
+
+@dataclass(frozen=True)
+class Detector:
+    sees: str
+    """Its behaviour, in the words of a blind spot."""
+    reduction: Reduction
+    score: Callable[[pl.DataFrame, Networks], Iterable[Finding]]
+    """Takes the prepared summary and the home networks. Yields the strongest findings first."""

@@ -1,0 +1,138 @@
+"""One source tries the same probe on many hosts: ICMP, ARP, neighbour discovery or one port."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from oddwire.detectors import attempts
+from oddwire.detectors.attempts import FAILED, IS_PROBE, IS_SOLICITATION, OUTCOME, PORT, SERVED, SERVICE, TOUCHED
+from oddwire.detectors.contract import Detector
+from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
+from oddwire.records.incidents import ACTIVITY_KEYS, Finding
+from oddwire.records.networks import Networks
+from oddwire.records.severity import Severity
+from oddwire.records.wording import counted, listed
+
+FEWEST_HOSTS = 16  # more than any pool of servers that a client falls back through
+BURST_HOSTS, BURST_TIME = 24, timedelta(seconds=10)
+FULL_RANGE = 0.8  # hosts in use leave gaps between their addresses, and a sweep leaves none
+POLLED_FLOWS, POLLED_PACKETS = 4, 6  # a monitor keeps asking the hosts that answer
+FEWEST_SCATTERED_AT_HOME = 20
+FEWEST_SCATTERED_OUTSIDE = 50
+FEWEST_SCATTERED_ON_CLIENT_PORTS = 500  # in an outage, a browser or a resolver fails everywhere
+CLIENT_PORTS = [25, 53, 80, 123, 443, 853]
+
+PROBE = ["source", "proto", "port"]
+NUMBER, AT_HOME = pl.col("number"), pl.col("at_home")
+RESOLVES_ADDRESS = attempts.IS_ARP | IS_SOLICITATION
+LAST_24_BITS = NUMBER.str.tail(6)  # all that a solicitation's multicast group tells of its host
+
+# These describe one episode's hosts.
+FAILURES = (OUTCOME == FAILED).sum()
+FAILED_SHARE = FAILURES / pl.len()
+
+
+def _walks_a_range() -> pl.Expr:
+    """Nearly every address of a stretch is tried, and many fail or all are asked at once."""
+    last_byte = NUMBER.str.tail(2).str.to_integer(base=16)
+    no_gaps = pl.len() >= FULL_RANGE * (last_byte.max() - last_byte.min() + 1)
+    fails = (FAILURES >= FEWEST_HOSTS) & (pl.when(AT_HOME.any()).then(0.25).otherwise(0.75) <= FAILED_SHARE)
+    burst = pl.col("first_seen").filter(IS_PROBE).sort().diff(BURST_HOSTS - 1).min() <= BURST_TIME
+    return no_gaps & (fails | (burst & ((OUTCOME == TOUCHED).sum() > 0) & (IS_PROBE.mean() >= 0.75)))
+
+
+def _scattered_at_home() -> pl.Expr:
+    return (FAILURES >= FEWEST_SCATTERED_AT_HOME) & (FAILED_SHARE >= 0.5)
+
+
+def _scattered_outside() -> pl.Expr:
+    on_client_port = (PORT.is_in(CLIENT_PORTS) & ~attempts.IS_ICMP).any()
+    fewest = pl.when(on_client_port).then(FEWEST_SCATTERED_ON_CLIENT_PORTS).otherwise(FEWEST_SCATTERED_OUTSIDE)
+    return (fewest <= FAILURES) & (FAILED_SHARE >= 0.8)
+
+
+def _matching(rows: pl.DataFrame, by: list[str], rule: pl.Expr) -> pl.DataFrame:
+    rows = with_episodes(attempts.often_probing(rows, by, FEWEST_HOSTS), by, IS_PROBE)
+    hosts = rows.group_by("episode", NUMBER).agg(
+        pl.max("outcome", "packets"), pl.sum("flows"), pl.min("first_seen"), pl.first("at_home", "proto", "port")
+    )
+    polled = (OUTCOME == TOUCHED) & ((pl.col("flows") >= POLLED_FLOWS) | (pl.col("packets") >= POLLED_PACKETS))
+    hosts = hosts.with_columns(outcome=pl.when(polled).then(SERVED).otherwise(OUTCOME))
+    episodes = hosts.group_by("episode").agg(matches=rule).filter("matches")
+    return attempts.without_routine(rows.join(episodes, on="episode", how="semi"))
+
+
+def _without_routers(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
+    """A router resolves an address the moment that another host probes it, and the sweep is that host's."""
+    resolutions = rows.filter(RESOLVES_ADDRESS).with_columns(host=LAST_24_BITS).sort("first_seen")
+    probes = summary.filter(IS_PROBE, ~RESOLVES_ADDRESS, AT_HOME).select("first_seen", host=LAST_24_BITS, by="source")
+    resolutions = resolutions.join_asof(
+        probes.sort("first_seen", "by"),
+        on="first_seen",
+        by="host",
+        strategy="nearest",
+        tolerance=attempts.MARGIN,
+        check_sortedness=False,
+    )
+    own = resolutions.filter(pl.col("by").is_null() | (pl.col("by") == pl.col("source")))
+    return pl.concat([rows.filter(~RESOLVES_ADDRESS), own.select(rows.columns)])
+
+
+def _without_swarms(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
+    """Peers each pick a port, so the favourite port of a swarm reaches only a part of its hosts."""
+    peers = summary.filter(~AT_HOME, ~attempts.IS_WELL_KNOWN).group_by("source").agg(peers=NUMBER.n_unique())
+    rows = rows.join(peers, on="source", how="left")
+    dominates = 2 * NUMBER.n_unique().over(PROBE) >= pl.col("peers")
+    return rows.filter(attempts.IS_WELL_KNOWN | dominates).select(summary.columns)
+
+
+def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
+    """Pick the rows that belong to sweeps."""
+    rows = attempts.often_probing(summary.filter(~pl.col("background")), PROBE, FEWEST_HOSTS)
+    rows = _without_routers(rows, summary).with_columns(
+        number=pl.when(IS_SOLICITATION).then(LAST_24_BITS).otherwise(NUMBER), at_home=AT_HOME | RESOLVES_ADDRESS
+    )
+    # A switch floods requests for an address but not the replies, so their failure alone says little.
+    routed = rows.filter(~RESOLVES_ADDRESS)
+    found = [
+        _matching(rows.with_columns(block=NUMBER.str.head(-2)), [*PROBE, "block"], _walks_a_range()),
+        _matching(routed.filter(AT_HOME), PROBE, _scattered_at_home()),
+        _matching(_without_swarms(routed.filter(~AT_HOME), summary), PROBE, _scattered_outside()),
+    ]
+    rows = pl.concat(part.select(rows.columns) for part in found).unique(ACTIVITY_KEYS)
+    # Fold the answers to solicitations into their questions.
+    return rows.with_columns(OUTCOME.max().over(*PROBE, "window", NUMBER)).filter(pl.col("packets") > 0)
+
+
+def _explain(rows: pl.DataFrame) -> Finding:
+    source, hosts, services = (rows["source"][0], rows["target"].n_unique(), rows.select(SERVICE)["service"])
+    answered = rows.filter(OUTCOME != FAILED)["target"]
+    probes = commonest(services)
+    lowest, highest = rows.sort(NUMBER, "target")["target"].gather([0, -1])
+    return finding(
+        rows,
+        kind="host_sweep",
+        severity=Severity.MEDIUM,
+        family=attempts.FAMILY,
+        anchor=source,
+        summary=f"{source} probed {counted(hosts, 'address')} from {lowest} to {highest} "
+        f"with {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}; "
+        f"{f'{answered.n_unique():,}' if len(answered) else 'none'} answered.",
+        could_be="an inventory tool, or an app that looks for printers and other devices",
+        evidence={
+            "hosts_tried": hosts,
+            "hosts_answered": answered.n_unique(),
+            "answered": commonest(answered),
+            "probes": probes,
+            "lowest_address": lowest,
+            "highest_address": highest,
+        },
+    )
+
+
+def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
+    return map(_explain, each_episode(sweeps(summary), "source"))
+
+
+DETECTOR = Detector("host sweeps", attempts.ATTEMPTS, score)

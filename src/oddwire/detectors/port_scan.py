@@ -1,0 +1,74 @@
+"""One source tries many ports of one host, and most lead nowhere."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from oddwire.detectors import attempts
+from oddwire.detectors.attempts import FAILED, IS_PROBE, OUTCOME, PORT, PROTO, SERVED, SERVICE
+from oddwire.detectors.contract import Detector
+from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, with_episodes
+from oddwire.records.incidents import Finding
+from oddwire.records.networks import Networks
+from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, UDP
+from oddwire.records.severity import Severity
+from oddwire.records.wording import counted, listed
+
+ENOUGH_EVIDENCE = 15  # no client falls back through this many well-known ports of one host
+UNMISTAKABLE_PORTS = 500  # within an hour; such a scan stands out even from the Internet's background
+TRACEROUTE_PORTS = (33434, 33689)
+
+# What a failed port is worth. FTP, RPC and calls negotiate high ports, and fail on them for innocent reasons.
+FAILURE_WEIGHT = (
+    pl.when(attempts.IS_WELL_KNOWN)
+    .then(1.0)
+    .when((PROTO == UDP) & PORT.is_between(*TRACEROUTE_PORTS))
+    .then(0.0)
+    .when((PROTO == UDP) | (PORT >= FIRST_EPHEMERAL_PORT))
+    .then(0.25)
+    .otherwise(0.5)
+)
+EVIDENCE = pl.when(OUTCOME == FAILED).then(FAILURE_WEIGHT).when(OUTCOME == SERVED).then(-1.0).otherwise(0.25)
+PAIR = ["source", "target"]
+
+
+def scans(summary: pl.DataFrame) -> pl.DataFrame:
+    """Pick the rows that belong to port scans."""
+    rows = attempts.often_probing(summary.filter(~attempts.IS_ARP, ~attempts.IS_ICMP), PAIR, ENOUGH_EVIDENCE)
+    rows = rows.filter(~pl.col("background") | (IS_PROBE.sum().over(*PAIR, "window") >= UNMISTAKABLE_PORTS))
+    rows = with_episodes(rows, PAIR, IS_PROBE)
+    ports = rows.group_by("episode", PROTO, PORT).agg(OUTCOME.max()).with_columns(evidence=EVIDENCE)
+    episodes = ports.group_by("episode").agg(pl.sum("evidence")).filter(pl.col("evidence") >= ENOUGH_EVIDENCE)
+    return attempts.without_routine(rows.join(episodes, on="episode", how="semi"))
+
+
+def _explain(rows: pl.DataFrame) -> Finding:
+    source, hosts = rows["source"][0], rows["target"].n_unique()
+    services = rows.sort(PORT, PROTO).select(SERVICE, OUTCOME)
+    ports = services["service"].n_unique()
+    open_ports = services.filter(OUTCOME != FAILED)["service"].unique(maintain_order=True)
+    sample = open_ports.head(SAMPLE_SIZE).to_list()
+    return finding(
+        rows,
+        kind="port_scan",
+        severity=Severity.MEDIUM,
+        family=attempts.FAMILY,
+        anchor=source,
+        summary=f"{source} tried {counted(ports, 'port')} of "
+        f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} in {attempts.time_taken(rows)}; "
+        f"{listed(sample, len(open_ports)) or 'none'} answered.",
+        could_be="a vulnerability scanner or an inventory tool",
+        evidence={
+            "ports_tried": ports,
+            "ports_answered": len(open_ports),
+            "answered": sample,
+            "targets": commonest(rows["target"]),
+        },
+    )
+
+
+def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
+    return map(_explain, each_episode(scans(summary), "source"))
+
+
+DETECTOR = Detector("port scans", attempts.ATTEMPTS, score)

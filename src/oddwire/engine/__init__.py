@@ -1,0 +1,1 @@
+"""Runs readers, detectors and grouping over the inputs."""

@@ -1,0 +1,83 @@
+"""The mergeable stage: folds batches into summaries, then scores them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import polars as pl
+
+from oddwire.detectors import DETECTORS
+from oddwire.detectors.contract import Detector
+from oddwire.engine.fold import Fold
+from oddwire.engine.home import PairSample
+from oddwire.incidents.grouping import group
+from oddwire.records.incidents import Finding, Scan
+from oddwire.records.inspection import Inspection
+from oddwire.records.networks import Networks
+from oddwire.records.tables import Batch
+
+MOST_FINDINGS = 5_000  # of one detector
+FEWEST_CONNECTIONS, ONE_SIDED_SHARE = 10, 0.5
+
+# Data flowed, so the other side must have spoken too.
+CARRIES_DATA = pl.col("final") & (pl.col("src_psh") + pl.col("dst_psh") > 0)
+ONE_SIDED = CARRIES_DATA & (pl.min_horizontal("src_packets", "dst_packets") == 0)
+
+
+class Analysis:
+    """With no detectors, it only describes the input."""
+
+    def __init__(self, detectors: Sequence[Detector], home: Networks | None = None) -> None:
+        self._detectors, self._home = detectors, home
+        self._folds = {detector.reduction: Fold(detector.reduction) for detector in detectors}
+        self._pairs = PairSample()
+        self._rows: Counter[str] = Counter()
+        self._connections: Counter[str] = Counter()
+
+    def add(self, batch: Batch) -> None:
+        self._rows.update({name: len(table) for name, table in batch.items()})
+        counts = batch["flows"].select(all=CARRIES_DATA.sum(), one_sided=ONE_SIDED.sum())
+        self._connections.update(counts.row(0, named=True))
+        if not self._home:
+            self._pairs.add(batch["flows"])
+        for reduction, fold in self._folds.items():
+            if len(batch.get(reduction.table, ())):
+                fold.add(batch[reduction.table])
+
+    def conclude(self, read: Inspection) -> Scan:
+        home, shown = (self._home, self._home) if self._home else self._pairs.infer()
+        findings, evicted = self._findings(home)
+        inspection = replace(
+            read,
+            home_networks=tuple(map(str, shown.members)),
+            blind_spots=(*self._blind_spots(), *read.blind_spots),
+            evicted={**read.evicted, **evicted},
+        )
+        return Scan(group(findings), inspection)
+
+    def _findings(self, home: Networks) -> tuple[list[Finding], Counter[str]]:
+        findings: list[Finding] = []
+        evicted: Counter[str] = Counter()
+        for reduction, fold in self._folds.items():
+            if not self._rows[reduction.table]:
+                continue
+            summary = reduction.prepare(fold.summary(), home)
+            evicted[reduction.name] = fold.evicted
+            for detector in self._detectors:
+                if detector.reduction is reduction:
+                    found = iter(detector.score(summary, home))
+                    findings += islice(found, MOST_FINDINGS)
+                    evicted["findings"] += sum(1 for _ in found)
+        return findings, +evicted
+
+    def _blind_spots(self) -> list[str]:
+        spots = [
+            f"{detector.sees}, for lack of {detector.reduction.table}"
+            for detector in DETECTORS
+            if not self._rows[detector.reduction.table]
+        ]
+        connections, one_sided = (self._connections["all"], self._connections["one_sided"])
+        if connections >= FEWEST_CONNECTIONS and one_sided >= ONE_SIDED_SHARE * connections:
+            spots.append(f"one direction of {one_sided / connections:.0%} of the TCP connections")
+        return spots

@@ -1,0 +1,60 @@
+"""Infers the home networks: the private ranges, and the public addresses that the traffic centres on."""
+
+import polars as pl
+
+from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, Network, Networks, as_network, as_numbers
+
+SAMPLE_SIZE = 4096
+FEWEST_PAIRS = 3  # between two hosts, neither is the centre
+SMALLEST_SHARE = 0.25
+NEARLY_AS_MANY = 0.9
+# In hex digits: a host, a /24 or a /16 in IPv4, and a /64 or a /48 in IPv6.
+IPV4_PREFIXES, IPV6_PREFIXES = (32, 30, 28), (16, 12)
+
+ENDS = (pl.col("src_ip"), pl.col("dst_ip"))
+
+
+class PairSample:
+    """The host pairs with the smallest hashes: a fair sample, whatever the order of the flows."""
+
+    def __init__(self) -> None:
+        self._pairs = pl.DataFrame(schema={"src_ip": pl.String, "dst_ip": pl.String, "hash": pl.UInt64})
+
+    def add(self, flows: pl.DataFrame) -> None:
+        pairs = flows.select(*ENDS, hash=ENDS[0].hash() ^ ENDS[1].hash(1))
+        if len(self._pairs) == SAMPLE_SIZE:
+            pairs = pairs.filter(pl.col("hash") < self._pairs["hash"].max())
+        self._pairs = pl.concat([self._pairs, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash")
+
+    def infer(self) -> tuple[Networks, Networks]:
+        """Return the home networks, and those of them that the traffic shows."""
+        pairs = pl.DataFrame([as_numbers(self._pairs[end]) for end in ("src_ip", "dst_ip")])
+        private = [net for net in PRIVATE.members if pairs.select(_touches(Networks((net,))).any()).item()]
+        public = pairs.filter(~_touches(PRIVATE), ~_touches(NO_SINGLE_HOST))
+        public = public.select(src_ip=pl.min_horizontal(ENDS), dst_ip=pl.max_horizontal(ENDS)).unique()
+        is_ipv4 = ENDS[0].str.starts_with(IPV4_MAPPED)
+        centres = [*_centres(public.filter(is_ipv4), IPV4_PREFIXES), *_centres(public.filter(~is_ipv4), IPV6_PREFIXES)]
+        return Networks((*PRIVATE.members, *centres)), Networks((*private, *centres))
+
+
+def _touches(networks: Networks) -> pl.Expr:
+    return pl.any_horizontal(networks.contain(end) for end in ENDS)
+
+
+def _centres(pairs: pl.DataFrame, lengths: tuple[int, ...]) -> list[Network]:
+    """Take the narrowest network that has an end of the most pairs, then look again among the other pairs."""
+    centres, fewest = [], max(FEWEST_PAIRS, SMALLEST_SHARE * len(pairs))
+    while len(pairs) >= fewest:
+        candidates = [_busiest_prefix(pairs, length) for length in lengths]
+        most = max(count for _, count in candidates)
+        if most < fewest:
+            break
+        centres.append(as_network(next(prefix for prefix, count in candidates if count >= NEARLY_AS_MANY * most)))
+        pairs = pairs.filter(~_touches(Networks((centres[-1],))))
+    return centres
+
+
+def _busiest_prefix(pairs: pl.DataFrame, length: int) -> tuple[str, int]:
+    prefixes = pairs.select(prefix=pl.concat_list(end.str.head(length) for end in ENDS).list.unique().explode())
+    prefix, count = prefixes.group_by("prefix").len().top_k(1, by=["len", "prefix"]).row(0)
+    return prefix, count

@@ -1,0 +1,18 @@
+"""What Oddwire raises and warns with. Each message is one line, written for the user."""
+
+
+class OddwireError(Exception):
+    """The job could not be done."""
+
+
+class UnknownFormatError(OddwireError):
+    """An input is in no format that Oddwire reads."""
+
+
+class OddwireWarning(UserWarning):
+    """The job was done, but the result is less than the whole truth."""
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a stranger's text cannot steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

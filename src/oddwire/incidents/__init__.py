@@ -1,0 +1,1 @@
+"""From findings to the ranked incidents that users see."""

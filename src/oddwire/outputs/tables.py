@@ -1,0 +1,83 @@
+"""Writes a table, batch by batch, as Parquet, CSV, JSON Lines or ARFF."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import polars as pl
+import polars.selectors as cs
+from polars.io.plugins import register_io_source
+
+from oddwire.errors import OddwireError
+
+Writer: TypeAlias = Callable[[Iterable[pl.DataFrame], pl.Schema, BinaryIO], None]
+
+RFC_3339 = "%Y-%m-%dT%H:%M:%S%.6fZ"
+ROW_GROUP = 1 << 16
+LISTS_AS_TEXT = cs.list().cast(pl.List(pl.String)).list.join(" ")
+
+
+def write_parquet(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
+    failures: list[Exception] = []
+
+    def source(*_pushdowns: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from batches
+        except Exception as error:  # noqa: BLE001  raised below, since Polars would wrap it in its own
+            failures.append(error)
+
+    try:
+        table = register_io_source(source, schema=schema)
+        table.sink_parquet(file, compression="lz4", row_group_size=ROW_GROUP)
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error)) from error
+    if failures:
+        raise failures[0]
+
+
+def write_csv(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
+    for number, batch in enumerate(batches):
+        text = batch.with_columns(LISTS_AS_TEXT).write_csv(include_header=number == 0, datetime_format=RFC_3339)
+        file.write(text.encode())
+
+
+def write_json_lines(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
+    for batch in batches:
+        file.write(batch.with_columns(cs.datetime().dt.to_string(RFC_3339)).write_ndjson().encode())
+
+
+def _arff_type(dtype: pl.DataType) -> str:
+    if isinstance(dtype, pl.Enum):
+        return f"{{{','.join(dtype.categories)}}}"
+    if isinstance(dtype, pl.Datetime):
+        return "date \"yyyy-MM-dd'T'HH:mm:ss.SSSX\""
+    return "numeric" if dtype.is_numeric() else "string"
+
+
+def write_arff(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
+    """WEKA's format. Its dates end at milliseconds."""
+    attributes = "".join(f"@attribute {name} {_arff_type(dtype)}\n" for name, dtype in schema.items())
+    file.write(f"@relation oddwire\n\n{attributes}\n@data\n".encode())
+    escaped = cs.string().str.replace_many(["\\", "'", "\n", "\r"], ["\\\\", "\\'", "\\n", "\\r"])
+    for batch in batches:
+        rows = batch.with_columns(LISTS_AS_TEXT).with_columns(("'" + escaped + "'").name.keep())
+        text = rows.write_csv(
+            include_header=False, null_value="?", quote_style="never", datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ"
+        )
+        file.write(text.encode())
+
+
+WRITERS: dict[str, Writer] = {
+    ".parquet": write_parquet,
+    ".csv": write_csv,
+    ".jsonl": write_json_lines,
+    ".ndjson": write_json_lines,
+    ".json": write_json_lines,
+    ".arff": write_arff,
+}
+
+
+def writer_for(path: Path) -> Writer:
+    if path.suffix.lower() not in WRITERS:
+        raise OddwireError(f"cannot tell what format {path} should have; end its name in {', '.join(WRITERS)}")
+    return WRITERS[path.suffix.lower()]

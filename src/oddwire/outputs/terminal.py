@@ -1,0 +1,99 @@
+"""Incidents and inspections for people to read."""
+
+import sys
+from datetime import datetime
+
+from rich.console import Console, Group, RenderableType
+from rich.filesize import decimal
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from oddwire.errors import printable
+from oddwire.records.incidents import Incident, Scan
+from oddwire.records.inspection import Inspection
+from oddwire.records.protocols import PROTOCOL_NAMES
+from oddwire.records.severity import Severity
+from oddwire.records.wording import counted, duration
+
+MOST_CONTEXT = 10  # low and info incidents; JSON has them all
+COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.INFO: "blue"}
+
+
+def _print(*parts: RenderableType) -> None:
+    """Wrap lines only for a terminal, and leave no padding at their ends."""
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        console.print(Group(*parts))
+    print("\n".join(line.rstrip(" ") for line in captured.get().splitlines()))
+
+
+def _period(first: datetime, last: datetime) -> str:
+    start, end = (
+        f"{first:%Y-%m-%d %H:%M}",
+        f"{last:%H:%M}" if first.date() == last.date() else f"{last:%Y-%m-%d %H:%M}",
+    )
+    return f"{start} UTC" if start.endswith(end) else f"{start} to {end} UTC"
+
+
+def _parties(incident: Incident) -> str:
+    target = incident.target or counted(incident.target_count, "host")
+    if incident.port is not None and incident.proto in PROTOCOL_NAMES:
+        service = f"{incident.port}/{PROTOCOL_NAMES[incident.proto]}"
+        target = f"{target}:{service}" if incident.target and ":" not in target else f"{target} on {service}"
+    return f"{incident.source or counted(incident.source_count, 'source')} → {target}"
+
+
+def _labelled(rows: list[tuple[str, str]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, text in rows:
+        table.add_row(label, Text(printable(text)))
+    return table
+
+
+def _incident(incident: Incident) -> Group:
+    severity = (incident.severity.upper(), f"bold {COLOURS[incident.severity]}")
+    heading = Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(_parties(incident)))
+    details = [("Also", finding.summary) for finding in incident.findings[1:]]
+    details += [
+        ("When", _period(incident.first_seen, incident.last_seen)),
+        ("Could be", incident.findings[0].could_be),
+        ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
+    ]
+    return Group(heading, Padding.indent(Group(Text(printable(incident.summary)), _labelled(details)), 2), "")
+
+
+def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
+    home = ", ".join(inspection.home_networks) or "none found"
+    return [("Home", home), *(("Cannot see", spot) for spot in inspection.blind_spots)]
+
+
+def print_scan(scan: Scan) -> None:
+    alerts, read = len(scan.alerts), scan.inspection
+    shown = scan[: alerts + MOST_CONTEXT]
+    verdict = counted(alerts, "alert") if alerts else "No alerts"
+    if len(scan) > alerts:
+        verdict += f" and {counted(len(scan) - alerts, 'lesser incident')}"
+    verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'frame')}."
+    notes = _surroundings(read)
+    if read.skipped:
+        notes.append(("Skipped", f"{counted(read.records - read.used, 'frame')}; oddwire inspect says why"))
+    if len(scan) > len(shown):
+        notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
+    _print(*map(_incident, shown), Text(verdict, "bold"), _labelled(notes))
+
+
+def print_inspection(read: Inspection) -> None:
+    rows = [
+        ("Read", f"{counted(read.records, 'frame')}, {decimal(read.bytes)}, from {counted(read.files, 'file')}"),
+        ("Used", f"{counted(read.used, 'frame')} in {counted(read.flows, 'flow')}"),
+        *(("Skipped", f"{counted(count, 'frame')}: {reason}") for reason, count in read.skipped.items()),
+        *(("Skipped", f"{name} {reason}") for name, reason in read.skipped_files.items()),
+        *(("Evicted", f"{count:,} {name}") for name, count in read.evicted.items()),
+    ]
+    if read.first_seen and read.last_seen:
+        span = duration(read.last_seen - read.first_seen)
+        rows.append(("Time", f"{_period(read.first_seen, read.last_seen)} ({span})"))
+    _print(_labelled([*rows, *_surroundings(read)]))

@@ -1,0 +1,1 @@
+"""The compiled path from a capture's bytes to flow columns."""

@@ -1,0 +1,97 @@
+"""How kernels are compiled, and where the machine code is kept between runs."""
+
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+# Kernels allocate nothing, so Numba's reference counting (_nrt) would only slow each call.
+_OPTIONS = {"boundscheck": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inline(function: Function) -> Function:
+    """Compile a function into the kernels that call it. Python cannot call it."""
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use, a function that Python calls and that runs without the GIL."""
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+@cache
+def cache_folder() -> Path:
+    """Name the folder after all kernel sources: Numba would miss a change in a function's callee."""
+    digest = hashlib.sha256(f"{numba.__version__} {sys.implementation.cache_tag}".encode())
+    package = Path(__file__).parent
+    for source in sorted([*package.glob("*.py"), *package.with_name("records").glob("*.py")]):
+        digest.update(source.read_bytes())
+    root = os.environ.get("ODDWIRE_CACHE_DIR") or platformdirs.user_cache_dir("oddwire")
+    return Path(root, f"kernels-{digest.hexdigest()[:16]}")
+
+
+@cache
+def _announce_compilation() -> None:
+    log.info("Compiling the packet engine for this machine. It takes about 20 seconds, once.")
+
+
+@cache
+def _announce_no_cache(reason: str | None) -> None:
+    log.warning(
+        f"Cannot keep the compiled engine in {cache_folder().parent} ({reason}), so every run compiles it. "
+        "Set ODDWIRE_CACHE_DIR to a folder that you can write to."
+    )
+
+
+class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    @classmethod
+    def from_function(cls, function: object, source: str) -> "_Locator":
+        return cls()
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder())
+
+    def get_source_stamp(self) -> str:
+        return cache_folder().name
+
+    def get_disambiguator(self) -> str:
+        return "kernel"
+
+
+class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Storage
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # The base class first imports all of Numba's compiler, which cached code does not need.
+        with suppress(Exception):  # however a cache file is damaged, compiling again mends it
+            if compiled := self._load_overload(signature, context):
+                return compiled
+        _announce_compilation()
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        try:
+            cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.flush()
+            self._save_overload(signature, compiled)
+        except OSError as error:
+            _announce_no_cache(error.strerror)

@@ -1,0 +1,90 @@
+"""Reads a capture in large chunks and finds the frames in each."""
+
+import io
+from collections.abc import Iterator
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from oddwire.errors import OddwireError, UnknownFormatError
+from oddwire.packets.containers import (
+    CONTAINER,
+    INTERFACE,
+    LONGEST_BLOCK,
+    LONGEST_FRAME,
+    MOST_INTERFACES,
+    SMALLEST_RECORD,
+    UNKNOWN,
+    Damage,
+    find_frames,
+)
+from oddwire.packets.layout import FRAME, NO_TIME
+from oddwire.packets.memory import Bytes, Record, Records
+
+CHUNK_SIZE = 2 << 20
+MOST_FRAMES = 1 << 14
+
+DAMAGE = {
+    Damage.FRAME_TOO_LONG: f"a frame claims more than the limit of {LONGEST_FRAME >> 20} MiB",
+    Damage.BLOCK_TOO_LONG: f"a block claims more than the limit of {LONGEST_BLOCK >> 20} MiB",
+    Damage.BAD_BLOCK_LENGTH: "a block's length is impossible",
+    Damage.TOO_MANY_INTERFACES: f"a section has more than the limit of {MOST_INTERFACES:,} interfaces",
+    Damage.UNKNOWN_VERSION: "a section is in an unknown version of pcapng",
+}
+OTHER_CAPTURE_FORMATS = {b"snoop\0\0\0": "Solaris snoop", b"GMBU": "Microsoft Network Monitor", b"XCP\0": "NetXRay"}
+
+
+class Chunk(NamedTuple):
+    data: Bytes
+    frames: Records
+
+
+class Framer:
+    """A chunk's frames last until the next chunk, and its data until `buffers` - 1 more have been yielded."""
+
+    def __init__(self, buffers: int = 1, chunk_size: int = CHUNK_SIZE) -> None:
+        self._chunk_size = chunk_size
+        self._buffers = cycle([np.empty(LONGEST_BLOCK + chunk_size, np.uint8) for _ in range(buffers)])
+        self._data = next(self._buffers)
+        self._frames = np.empty(MOST_FRAMES, FRAME)
+        self._interfaces = np.zeros(MOST_INTERFACES, INTERFACE)
+        self._containers = np.zeros(1, CONTAINER)
+        self.totals: Record = self._containers[0]
+        self.totals["time"] = self.totals["first_seen"] = self.totals["last_seen"] = NO_TIME
+        self.unread = 0
+        """Bytes at the end of the latest stream that made no whole record."""
+
+    def chunks(self, stream: io.RawIOBase, name: str) -> Iterator[Chunk]:
+        self.totals["format"], self.totals["damage"] = UNKNOWN, Damage.NONE
+        end = position = 0
+        while received := stream.readinto(self._data[end : end + self._chunk_size].data):
+            data, at, end = self._data, 0, end + received
+            while True:
+                at = find_frames(data, at, end, self._containers, self._interfaces, self._frames)
+                self._refuse_damage(name, data[:end], position + at)
+                count = self.totals["frame_count"]
+                if count:
+                    yield Chunk(data, self._frames[:count])
+                    self._data = next(self._buffers) if self._data is data else self._data
+                if count < MOST_FRAMES:
+                    break
+            if at:
+                self._data[: end - at] = data[at:end]
+                end, position = end - at, position + at
+        if self.totals["format"] == UNKNOWN:
+            raise _unknown_format(name, self._data[:end])
+        self.unread = end
+
+    def _refuse_damage(self, name: str, data: Bytes, position: int) -> None:
+        if self.totals["damage"] == Damage.NOT_A_CAPTURE:
+            raise _unknown_format(name, data)
+        if self.totals["damage"]:
+            raise OddwireError(f"{name} is damaged at byte {position:,}: {DAMAGE[self.totals['damage']]}")
+
+
+def _unknown_format(name: str, data: Bytes) -> UnknownFormatError:
+    for magic, kind in OTHER_CAPTURE_FORMATS.items():
+        if data[:SMALLEST_RECORD].tobytes().startswith(magic):
+            return UnknownFormatError(f"{name} is a {kind} capture; convert it with: editcap -F pcapng IN OUT")
+    return UnknownFormatError(f"{name} is not a pcap or pcapng capture" if len(data) else f"{name} is empty")

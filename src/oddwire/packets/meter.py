@@ -1,0 +1,102 @@
+"""Drives the kernels. The decoder and the meter keep their state between files, and can run in two threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from oddwire.packets.columns import flow_table, payload_table
+from oddwire.packets.decoder import decode
+from oddwire.packets.fragments import MOST_PIECES, new_fragments
+from oddwire.packets.framer import MOST_FRAMES, Chunk
+from oddwire.packets.layout import FRAME, PACKET, SKIP_COUNTERS
+from oddwire.packets.memory import Bytes, Records
+from oddwire.packets.table import Table, drain, new_table, sweep
+from oddwire.packets.tracker import RECORDS_PER_PACKET, SWEEP_INTERVAL, track
+from oddwire.records.settings import FlowSettings
+from oddwire.records.tables import Batch
+
+ARENA_SIZE = 1 << 20
+BATCH_ROWS = 1 << 15
+
+
+class Packets(NamedTuple):
+    packets: Records
+    data: Bytes
+    arena: Bytes
+
+
+class Decoder:
+    """What it yields lasts until `buffers` - 1 more have been yielded."""
+
+    def __init__(self, buffers: int = 1) -> None:
+        self._fragments = new_fragments()
+        self._buffers = cycle(
+            [(np.empty(MOST_FRAMES + MOST_PIECES + 1, PACKET), np.empty(ARENA_SIZE, np.uint8)) for _ in range(buffers)]
+        )
+        self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
+
+    def packets(self, chunks: Iterable[Chunk]) -> Iterator[Packets]:
+        for chunk in chunks:
+            yield from self._decode(*chunk, finishing=False)
+        yield from self._decode(np.empty(0, np.uint8), np.empty(0, FRAME), finishing=True)
+
+    def _decode(self, data: Bytes, frames: Records, finishing: bool) -> Iterator[Packets]:
+        unfinished = True
+        while unfinished:
+            packets, arena = next(self._buffers)
+            read, made, unfinished = decode(data, frames, finishing, self._fragments, arena, packets, self.skipped)
+            frames = frames[read:]
+            yield Packets(packets[:made], data, arena)
+
+
+class Meter:
+    """Assembles flows. With `interim`, it reports unanswered attempts and long flows before they end."""
+
+    def __init__(
+        self, settings: FlowSettings, *, payloads: bool = False, interim: bool = False, batch_rows: int = BATCH_ROWS
+    ) -> None:
+        self._table = new_table(settings, max(batch_rows, RECORDS_PER_PACKET), payloads, interim)
+        self._status = self._table.status[0]
+        self._payloads = payloads
+        self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
+
+    @property
+    def flows(self) -> int:
+        return int(self._status["flows_opened"])
+
+    @property
+    def evicted(self) -> int:
+        return int(self._status["evicted"])
+
+    def add(self, batch: Packets) -> Iterator[Batch]:
+        packets = batch.packets
+        while len(packets):
+            packets = packets[track(self._table, packets, batch.data, batch.arena, self.skipped) :]
+            if self._status["packets_since_sweep"] == SWEEP_INTERVAL:
+                self._status["packets_since_sweep"] = 0
+                yield from self._run(sweep)
+            elif len(packets):
+                yield self._empty_outbox()
+
+    def advance(self, now: int) -> Iterator[Batch]:
+        """Give all that is due at `now`, in Unix microseconds, though no packet has come."""
+        self._status["clock"] = now
+        yield from self._run(sweep)
+        yield self._empty_outbox()
+
+    def finish(self) -> Iterator[Batch]:
+        yield from self._run(drain)
+        yield self._empty_outbox()
+
+    def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Batch]:
+        while not fill_outbox(self._table):
+            yield self._empty_outbox()
+
+    def _empty_outbox(self) -> Batch:
+        size, self._status["records"] = int(self._status["records"]), 0
+        batch = {"flows": flow_table(self._table.outbox, size)}
+        if self._payloads:
+            batch["payloads"] = payload_table(self._table.outbox, size)
+        return batch

@@ -1,0 +1,83 @@
+"""A finding is what one detector saw. An incident is the findings that tell one story."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, overload
+
+import polars as pl
+
+from oddwire.records.inspection import Inspection
+from oddwire.records.severity import Severity
+
+WINDOW = timedelta(hours=1)
+QUIET_GAP = timedelta(hours=6)  # an episode ends when this long passes between its windows
+
+ACTIVITY_KEYS = ("source", "target", "proto", "port", "window")
+"""Activity is a frame of these, with `flows`, `first_seen` and `last_seen`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extent:
+    """Who, where and when. `source`, `target`, `port` and `proto` are None when there are many."""
+
+    source: str | None
+    target: str | None
+    port: int | None
+    proto: int | None
+    source_count: int
+    target_count: int
+    first_seen: datetime
+    last_seen: datetime
+    flow_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Extent):
+    kind: str
+    severity: Severity
+    summary: str
+    could_be: str
+    """The likeliest innocent cause."""
+    evidence: Mapping[str, Any]
+    family: str
+    anchor: str
+    """The entity that the story is about. Findings of one anchor and family join while they are close in time."""
+    activity: pl.DataFrame = field(repr=False, compare=False)
+    """The traffic behind it, so that an incident counts a flow once however many findings share it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident(Extent):
+    id: str
+    kind: str
+    severity: Severity
+    summary: str
+    p_value: float | None
+    """None without a baseline."""
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Scan(Sequence[Incident]):
+    """A sequence of incidents, most urgent first, with an account of what was read."""
+
+    incidents: tuple[Incident, ...]
+    inspection: Inspection
+
+    @property
+    def alerts(self) -> tuple[Incident, ...]:
+        return tuple(incident for incident in self.incidents if incident.severity.is_alert)
+
+    @overload
+    def __getitem__(self, index: int) -> Incident: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Incident]: ...
+    def __getitem__(self, index: int | slice) -> Incident | Sequence[Incident]:
+        return self.incidents[index]
+
+    def __iter__(self) -> Iterator[Incident]:
+        return iter(self.incidents)
+
+    def __len__(self) -> int:
+        return len(self.incidents)

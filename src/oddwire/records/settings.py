@@ -1,0 +1,33 @@
+"""How packets are assembled into flows."""
+
+from dataclasses import dataclass
+
+from oddwire.errors import OddwireError
+
+FEWEST_FLOWS = 16
+MOST_FLOWS = 100_000_000
+LONGEST_TIMEOUT = 366 * 86400
+
+
+@dataclass(frozen=True)
+class FlowSettings:
+    """Timeouts are in seconds of the traffic's own time."""
+
+    max_flows: int = 1_000_000
+    """Flows open at once. Past it, flows are ended early and counted as evicted."""
+
+    tcp_timeout: float = 3600
+    """Silence that ends an open TCP or SCTP connection. Push services stay quiet for half an hour."""
+
+    idle_timeout: float = 60
+    """Silence that ends a flow of any other protocol, as in Zeek."""
+
+    active_timeout: float = 60
+    """How often a flow that goes on gives an interim record, where those are wanted."""
+
+    def __post_init__(self) -> None:
+        if not FEWEST_FLOWS <= self.max_flows <= MOST_FLOWS:
+            raise OddwireError(f"the flow table must hold between {FEWEST_FLOWS} and {MOST_FLOWS:,} flows")
+        for timeout in (self.tcp_timeout, self.idle_timeout, self.active_timeout):
+            if not 1 <= timeout <= LONGEST_TIMEOUT:
+                raise OddwireError(f"a timeout must be between one second and one year, not {timeout}")

@@ -1,0 +1,23 @@
+"""Numbers as they read in a sentence."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+def duration(span: timedelta) -> str:
+    for noun, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if span.total_seconds() >= 2 * seconds:
+            return counted(round(span.total_seconds() / seconds), noun)
+    return counted(round(span.total_seconds()), "second") if span.total_seconds() >= 1 else "under a second"
+
+
+def listed(items: Sequence[str], total: int, most: int = 4) -> str:
+    """Name the first few of `total` things."""
+    named = [*items[:most]]
+    if total > len(named):
+        named.append(f"{total - len(named):,} more")
+    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))

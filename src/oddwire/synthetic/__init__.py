@@ -1,0 +1,1 @@
+"""Builds made-up traffic, for the demo and the tests. Nothing here touches a network."""
