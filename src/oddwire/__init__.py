@@ -3,38 +3,36 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oddwire.errors import OddwireError, OddwireWarning
-from oddwire.records.settings import FlowSettings
-from oddwire.records.severity import Severity
-
 if TYPE_CHECKING:
-    from oddwire.api import Finding, Incident, Inspection, Scan, demo, flows, inspect, payloads, scan, write_flows
+    from oddwire.api.traffic import *  # noqa: F403
+    from oddwire.errors import OddwireError as OddwireError
+    from oddwire.errors import OddwireWarning as OddwireWarning
+    from oddwire.records.incidents import Finding as Finding
+    from oddwire.records.incidents import Incident as Incident
+    from oddwire.records.incidents import Scan as Scan
+    from oddwire.records.inspection import Inspection as Inspection
+    from oddwire.records.settings import FlowSettings as FlowSettings
+    from oddwire.records.severity import Severity as Severity
 
 __version__ = "0.1.0"
-__all__ = [
-    "Finding",
-    "FlowSettings",
-    "Incident",
-    "Inspection",
-    "OddwireError",
-    "OddwireWarning",
-    "Scan",
-    "Severity",
-    "demo",
-    "flows",
-    "inspect",
-    "payloads",
-    "scan",
-    "write_flows",
-]
+
+_EXPORTS = {
+    "api.traffic": ("demo", "flows", "inspect", "payloads", "scan", "write_flows"),
+    "errors": ("OddwireError", "OddwireWarning"),
+    "records.incidents": ("Finding", "Incident", "Scan"),
+    "records.inspection": ("Inspection",),
+    "records.settings": ("FlowSettings",),
+    "records.severity": ("Severity",),
+}
 
 
 def __getattr__(name: str) -> object:
-    """Load Polars and Numba on first use, so that `oddwire --help` is quick."""
-    if name not in __all__:
-        raise AttributeError(f"module 'oddwire' has no attribute {name!r}")
-    return getattr(import_module("oddwire.api"), name)
+    """Load each name on first use, so that no command pays for another's libraries."""
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"oddwire.{module}"), name)
+    raise AttributeError(f"module 'oddwire' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [name for names in _EXPORTS.values() for name in names]

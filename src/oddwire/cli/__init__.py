@@ -5,9 +5,10 @@ import logging
 import os
 import signal
 import sys
+import traceback
 import warnings
 
-from oddwire.cli.commands import app
+from oddwire.cli.app import app
 from oddwire.cli.notes import NoteHandler, note
 from oddwire.errors import OddwireError, OddwireWarning
 
@@ -32,6 +33,12 @@ def main() -> None:
         app(prog_name="oddwire")
     except OddwireError as error:
         note(f"error: {error}")
+        sys.exit(COULD_NOT)
+    except OSError as error:  # the library reports its own files, so this is standard output
+        note(f"error: {error.strerror or error}")
+        sys.exit(COULD_NOT)
+    except Exception:  # noqa: BLE001  Python's own status, 1, would read as --fail-on
+        traceback.print_exc()
         sys.exit(COULD_NOT)
     finally:
         gc.freeze()  # spares a last collection over everything imported

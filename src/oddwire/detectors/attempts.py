@@ -27,8 +27,7 @@ FAILED = 0  # refused or unanswered
 TOUCHED = 1  # answered and dropped: an echo, an ARP reply, a half-open connection
 SERVED = 2  # a conversation
 
-MOST_ROWS = 1_000_000
-MOST_ROWS_OF_ONE_SOURCE = 70_000  # above every port of one host, or every host of a /16
+MOST_ROWS = 1_000_000  # so that even in a full summary one source keeps every port of a host, or a whole /16
 MOST_STEALTH_PACKETS = 4  # more segments without a SYN are the middle of a connection
 MOST_PROBE_DATAGRAMS = 12  # Nmap retries up to ten times; more is a one-way stream
 STRANGERS_THAT_SHOW_EXPOSURE = 10
@@ -97,16 +96,20 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _keep(summary: pl.DataFrame, cap: int) -> pl.DataFrame:
-    """Keep a fair sample of each source's rows, for the sources with the most probes.
+def _keep(summary: pl.DataFrame, room: int) -> pl.DataFrame:
+    """Keep the sources with the most probes, each with at most a fair sample of a seventh of the room.
 
     So neither one host's flood nor a flood from forged addresses pushes out another host's scan.
     """
-    shuffled = summary.sort(pl.struct(ACTIVITY_KEYS).hash())
-    sample = shuffled.filter(pl.int_range(pl.len()).over("source") < min(MOST_ROWS_OF_ONE_SOURCE, cap // 8))
-    sources = sample.group_by("source").agg(probes=IS_PROBE.sum(), rows=pl.len(), latest=pl.col("last_seen").max())
-    sources = sources.sort("probes", "latest", "source", descending=True).filter(pl.col("rows").cum_sum() <= cap)
-    return sample.join(sources, on="source", how="semi")
+    rows = summary.select(
+        source=pl.col("source").hash(), probe=IS_PROBE, last="last_seen", lot=summary.select(ACTIVITY_KEYS).hash_rows()
+    )
+    sources = rows.group_by("source").agg(pl.sum("probe"), pl.max("last"), rows=pl.len())
+    sources = sources.with_columns(allowed=pl.col("rows").clip(upper_bound=room // 7))
+    sources = sources.sort("probe", "last", "source", descending=True).filter(pl.col("allowed").cum_sum() <= room)
+    shares = sources.select("source", share=pl.col("allowed") / pl.col("rows"))
+    rows = rows.select("source", "lot").join(shares, on="source", how="left", maintain_order="left")
+    return summary.filter(rows["lot"] / 2.0**64 <= rows["share"])
 
 
 def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:

@@ -26,7 +26,7 @@ class Reduction:
     """Sums, minima and maxima, so that the order of merging cannot matter."""
     cap: int
     keep: Callable[[pl.DataFrame, int], pl.DataFrame]
-    """Picks at most so many rows of a summary that has outgrown its cap."""
+    """Picks about so many rows of a summary that has outgrown its cap."""
     prepare: Callable[[pl.DataFrame, Networks], pl.DataFrame] = _unchanged
     """Adds what can be known only once everything is merged."""
 
@@ -34,7 +34,12 @@ class Reduction:
         return self._reduce(self.rows(table.lazy()))
 
     def merge(self, summaries: Iterable[pl.DataFrame]) -> pl.DataFrame:
-        return self._reduce(pl.concat(summaries).lazy())
+        """Group only the rows whose key may repeat. Most do not, and grouping takes three times their memory."""
+        rows = pl.concat(summaries)
+        hashes = rows.select(self.keys).hash_rows()
+        ordered = hashes.sort()
+        repeats = hashes.is_in(ordered.filter(ordered == ordered.shift()).implode())
+        return pl.concat([rows.filter(~repeats), self._reduce(rows.filter(repeats).lazy())])
 
     def _reduce(self, rows: pl.LazyFrame) -> pl.DataFrame:
         return rows.group_by(self.keys).agg(self.measures).collect()

@@ -17,7 +17,7 @@ def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> p
 
     Other rows join the episode that is going on, and are dropped if there is none.
     """
-    rows = rows.sort(*by, "window", ~sustains).with_columns(group=pl.struct(by).rle_id())
+    rows = rows.with_columns(group=pl.struct(by).hash()).sort("group", "window", ~sustains)
     # Sorted by group, so filling forward does the work of a far slower window function.
     latest = {name: pl.when(sustains).then(name).forward_fill().shift() for name in ("group", "window")}
     goes_on = (pl.col("group") == latest["group"]) & (pl.col("window") - latest["window"] <= QUIET_GAP)
@@ -28,17 +28,17 @@ def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> p
 def each_episode(rows: pl.DataFrame, by: str) -> Iterator[pl.DataFrame]:
     """Yield each entity's episodes, the largest first."""
     rows = with_episodes(rows, [by], pl.col("window").is_not_null())
-    rows = rows.sort(-pl.len().cast(pl.Int64).over("episode"), "episode", "first_seen", *ACTIVITY_KEYS)
-    start = 0
-    for size in rows["episode"].rle().struct["len"]:
+    episodes = rows.select(size=pl.col("episode").rle().struct["len"])
+    episodes = episodes.with_columns(start=pl.col("size").cum_sum() - pl.col("size"))
+    for size, start in episodes.sort("size", descending=True, maintain_order=True).iter_rows():
         yield rows.slice(start, size)
-        start += size
 
 
 def commonest(values: pl.Series) -> list[Any]:
-    """Sample the most frequent values, and among equals the earliest."""
-    counts = values.unique(maintain_order=True).to_frame("value").with_columns(count=values.unique_counts())
-    return counts.sort("count", descending=True, maintain_order=True)["value"].head(SAMPLE_SIZE).to_list()
+    """Sample the most frequent values, and among equals the first in order."""
+    counts = values.rename("value").value_counts()
+    counts = counts.top_k(SAMPLE_SIZE, by=["count", "value"], reverse=[False, True])
+    return counts.sort("count", "value", descending=[True, False])["value"].to_list()
 
 
 def finding(rows: pl.DataFrame, *, kind: str, severity: Severity, **explanation: Any) -> Finding:

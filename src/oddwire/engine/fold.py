@@ -3,6 +3,7 @@
 import polars as pl
 
 from oddwire.detectors.contract import Reduction
+from oddwire.records.tables import own_strings
 
 FEWEST_ROWS_TO_MERGE = 100_000
 
@@ -15,15 +16,16 @@ class Fold:
         self.evicted = 0
 
     def add(self, table: pl.DataFrame) -> None:
-        self._summaries.append(self._reduction.summarise(table))
+        self._summaries.append(own_strings(self._reduction.summarise(table)))
         self._new_rows += len(self._summaries[-1])
         # Waiting until the new rows match the old keeps the cost of merging linear.
-        if self._new_rows >= min(max(self._merged_rows, FEWEST_ROWS_TO_MERGE), self._reduction.cap // 2):
+        if self._new_rows >= min(max(self._merged_rows, FEWEST_ROWS_TO_MERGE), self._reduction.cap // 4):
             self.summary()
 
     def summary(self) -> pl.DataFrame:
-        merged, self._summaries = self._reduction.merge(self._summaries), []
-        kept = merged if len(merged) <= self._reduction.cap else self._reduction.keep(merged, self._reduction.cap)
-        self.evicted += len(merged) - len(kept)
-        self._summaries, self._merged_rows, self._new_rows = [kept], len(kept), 0
-        return kept
+        rows, self._summaries = self._reduction.merge(self._summaries), []
+        if (size := len(rows)) > self._reduction.cap:
+            rows = own_strings(self._reduction.keep(rows, self._reduction.cap // 2))
+            self.evicted += size - len(rows)
+        self._summaries, self._merged_rows, self._new_rows = [rows], len(rows), 0
+        return rows

@@ -3,6 +3,7 @@
 import polars as pl
 
 from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, Network, Networks, as_network, as_numbers
+from oddwire.records.tables import own_strings
 
 SAMPLE_SIZE = 4096
 FEWEST_PAIRS = 3  # between two hosts, neither is the centre
@@ -24,7 +25,7 @@ class PairSample:
         pairs = flows.select(*ENDS, hash=ENDS[0].hash() ^ ENDS[1].hash(1))
         if len(self._pairs) == SAMPLE_SIZE:
             pairs = pairs.filter(pl.col("hash") < self._pairs["hash"].max())
-        self._pairs = pl.concat([self._pairs, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash")
+        self._pairs = own_strings(pl.concat([self._pairs, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash"))
 
     def infer(self) -> tuple[Networks, Networks]:
         """Return the home networks, and those of them that the traffic shows."""

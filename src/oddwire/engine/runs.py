@@ -27,3 +27,10 @@ def tables(reader: CaptureReader, name: str, schema: pl.Schema) -> Iterator[pl.D
     with closing(ahead(reader.batches(), BATCHES_AHEAD)) as batches:
         for batch in batches:
             yield batch[name].select(schema.names())
+
+
+def whole_table(reader: CaptureReader, name: str, schema: pl.Schema) -> pl.DataFrame:
+    table = pl.concat(tables(reader, name, schema))
+    order = table["flow_id"].arg_sort()
+    # One column at a time, so that the table is never in memory twice.
+    return pl.DataFrame([table.drop_in_place(column).rechunk().gather(order) for column in schema])

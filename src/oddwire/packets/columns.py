@@ -1,5 +1,6 @@
 """Turns the flow table's outbox into Polars tables, with no Python object for any flow."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import nanoarrow as arrow
@@ -87,8 +88,13 @@ def _column(kind: Any, size: int, valid: Mask | None, *buffers: Records, values:
     return arrow.c_array_from_buffers(kind, size, [validity, *buffers], children=children, validation_level="none")
 
 
+@cache
+def _arrow_type(dtype: np.dtype[Any]) -> Any:
+    return arrow.c_schema(getattr(arrow, dtype.name)())
+
+
 def _numbers(values: Records, valid: Mask | None = None) -> Any:
-    return _column(getattr(arrow, values.dtype.name)(), len(values), valid, np.ascontiguousarray(values))
+    return _column(_arrow_type(values.dtype), len(values), valid, np.ascontiguousarray(values))
 
 
 def _addresses(flows: Records, sides: Records, role: int) -> Any:

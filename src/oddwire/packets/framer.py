@@ -22,7 +22,7 @@ from oddwire.packets.containers import (
 from oddwire.packets.layout import FRAME, NO_TIME
 from oddwire.packets.memory import Bytes, Record, Records
 
-CHUNK_SIZE = 2 << 20
+CHUNK_SIZE = 1 << 20
 MOST_FRAMES = 1 << 14
 
 DAMAGE = {
@@ -62,7 +62,8 @@ class Framer:
             data, at, end = self._data, 0, end + received
             while True:
                 at = find_frames(data, at, end, self._containers, self._interfaces, self._frames)
-                self._refuse_damage(name, data[:end], position + at)
+                if damage := int(self.totals["damage"]):
+                    raise _refusal(Damage(damage), name, data[:end], position + at)
                 count = self.totals["frame_count"]
                 if count:
                     yield Chunk(data, self._frames[:count])
@@ -76,11 +77,11 @@ class Framer:
             raise _unknown_format(name, self._data[:end])
         self.unread = end
 
-    def _refuse_damage(self, name: str, data: Bytes, position: int) -> None:
-        if self.totals["damage"] == Damage.NOT_A_CAPTURE:
-            raise _unknown_format(name, data)
-        if self.totals["damage"]:
-            raise OddwireError(f"{name} is damaged at byte {position:,}: {DAMAGE[self.totals['damage']]}")
+
+def _refusal(damage: Damage, name: str, data: Bytes, position: int) -> OddwireError:
+    if damage is Damage.NOT_A_CAPTURE:
+        return _unknown_format(name, data)
+    return OddwireError(f"{name} is damaged at byte {position:,}: {DAMAGE[damage]}")
 
 
 def _unknown_format(name: str, data: Bytes) -> UnknownFormatError:

@@ -55,7 +55,7 @@ FLOW = record_type(
     originator="u1",  # which side opened it; side 0 sent the first packet seen
     size_count="u1",
     first_sizes=("i4", (FIRST_SIZES,)),  # negative from side 1
-    padding="i8",  # to two whole cache lines
+    queue="i8",  # where it belongs once it is no longer fresh
 )
 
 SIDE = record_type(

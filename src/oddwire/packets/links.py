@@ -103,6 +103,8 @@ def _ether_type(data: Bytes, packet: Record, offset: int, size: int) -> int:
 def _loopback(data: Bytes, packet: Record) -> int:
     if left(packet) < 4:
         return CUT_SHORT
+    if be16(data, packet.at) in CISCO_HDLC_ADDRESSES or be16(data, packet.at) == PPP_FRAMING:
+        return PPP  # some systems give serial links this link type
     family = u8(data, packet.at) | u8(data, packet.at + 3)  # in the capturing host's byte order
     return step(packet, 4, RAW_IP) if family in LOOPBACK_IP_FAMILIES else NOT_IP
 

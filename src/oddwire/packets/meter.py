@@ -87,8 +87,10 @@ class Meter:
         yield self._empty_outbox()
 
     def finish(self) -> Iterator[Batch]:
+        """End every flow, and give the table's memory back."""
         yield from self._run(drain)
         yield self._empty_outbox()
+        del self._table
 
     def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Batch]:
         while not fill_outbox(self._table):

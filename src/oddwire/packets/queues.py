@@ -9,7 +9,10 @@ from oddwire.packets.layout import SECOND
 from oddwire.packets.memory import Records, record_type
 from oddwire.records.settings import FlowSettings
 
-FRESH, UNANSWERED, BRIEF, OPEN, FREE = range(5)
+# A new flow is FRESH until it is answered or its time is up. The next two queues are for flows without
+# connections. A connection is STALLED while it is unanswered, and again once it is closed.
+FRESH, UNANSWERED, ANSWERED, STALLED, OPEN, FREE = range(6)
+STALLED_TIME = 150 * SECOND  # retransmissions back off to two minutes
 FRESH_TIME = 2 * SECOND  # how long an attempt may wait for its answer before it is reported
 END = -1
 
@@ -27,6 +30,7 @@ def new_queues(settings: FlowSettings) -> Queues:
     queues["head"] = queues["tail"] = END
     queues["timeout"] = int(settings.idle_timeout * SECOND)
     queues["timeout"][OPEN] = int(settings.tcp_timeout * SECOND)
+    queues["timeout"][STALLED] = min(STALLED_TIME, queues["timeout"][OPEN])
     return Queues(queues, np.zeros(settings.max_flows, LINK))
 
 

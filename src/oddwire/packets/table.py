@@ -12,7 +12,7 @@ from oddwire.packets.index import Index, new_index
 from oddwire.packets.layout import FLOW, NO_TIME, SECOND, SIDE
 from oddwire.packets.memory import Record, Records, aligned_zeros, clear, prefetch, record_type
 from oddwire.packets.payloads import Payloads, copy_row, new_payloads
-from oddwire.packets.queues import END, FREE, FRESH, FRESH_TIME, UNANSWERED, Queues, new_queues
+from oddwire.packets.queues import END, FREE, FRESH, FRESH_TIME, Queues, new_queues
 from oddwire.records.settings import FlowSettings
 
 QUEUE_LAG = SECOND  # a busy flow goes to the back of its queue at most this often
@@ -144,7 +144,7 @@ def sweep(table: Table) -> bool:
                 continue
             if status.interim:
                 report(table, slot, False)
-            queues.move(order, slot, UNANSWERED, table.live.flows[slot].end)
+            queues.move(order, slot, table.live.flows[slot].queue, table.live.flows[slot].end)
     return True
 
 

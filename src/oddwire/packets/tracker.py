@@ -6,7 +6,7 @@ from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.index import NOT_FOUND
 from oddwire.packets.layout import FIRST_SIZES, NO_TIME, Skip
 from oddwire.packets.memory import Bytes, Record, Records, prefetch
-from oddwire.packets.queues import BRIEF, FRESH, OPEN, UNANSWERED
+from oddwire.packets.queues import ANSWERED, FRESH, OPEN, STALLED, UNANSWERED
 from oddwire.packets.table import QUEUE_LAG, Table, end_flow, is_full, open_flow, report, room
 
 # Counted in packets, so that results do not depend on how the input was cut into chunks.
@@ -70,7 +70,7 @@ def _flow_of(table: Table, packet: Record) -> tuple[int, int]:
         flow = live.flows[slot]
         if flow.start == NO_TIME:
             flow.start = flow.end = flow.reported = packet.time
-        idle = abs(packet.time - flow.end) > table.order.queues[table.order.links[slot].queue].timeout
+        idle = abs(packet.time - flow.end) > table.order.queues[flow.queue].timeout
         if not idle and not connection.reuses_ports(packet, live.sides[slot, side], live.sides[slot, 1 - side]):
             return slot, side
     elif table.status[0].evicted and connection.is_reply(packet) and lookup.was_evicted(table.directory, packet.hash):
@@ -98,18 +98,18 @@ def _update(table: Table, slot: int, side: int, packet: Record) -> None:
         connection.follow(packet, sender, receiver)
 
     link = table.order.links[slot]
-    queue = _queue_for(link.queue, packet.proto, sender, receiver)
-    if queue != link.queue or (queue != FRESH and abs(flow.end - link.time) > QUEUE_LAG):
-        queues.move(table.order, slot, queue, flow.end)
+    flow.queue = _queue_for(packet.proto, sender, receiver)
+    stays_fresh = link.queue == FRESH and receiver.packets == 0
+    if not stays_fresh and (flow.queue != link.queue or abs(flow.end - link.time) > QUEUE_LAG):
+        queues.move(table.order, slot, flow.queue, flow.end)
 
 
 @inline
-def _queue_for(current: int, proto: int, sender: Record, receiver: Record) -> int:
-    stateful = connection.is_stateful(proto)
-    one_way = stateful and (sender.payload_bytes > 0 or sender.packets > ONE_WAY_CONNECTION)
-    if receiver.packets == 0 and not one_way:
-        return FRESH if current == FRESH else UNANSWERED
-    return OPEN if stateful and not connection.is_closed(sender, receiver) else BRIEF
+def _queue_for(proto: int, sender: Record, receiver: Record) -> int:
+    if not connection.is_stateful(proto):
+        return ANSWERED if receiver.packets else UNANSWERED
+    under_way = receiver.packets > 0 or sender.payload_bytes > 0 or sender.packets > ONE_WAY_CONNECTION
+    return OPEN if under_way and not connection.is_closed(sender, receiver) else STALLED
 
 
 @inline

@@ -23,7 +23,7 @@ def _number(address: str) -> str:
 def as_numbers(addresses: pl.Series) -> pl.Series:
     """Write addresses as 32 hex digits, so that a network is a range and a prefix is a slice."""
     distinct = addresses.unique()
-    numbers = pl.Series([_number(address) for address in distinct.to_list()], dtype=pl.String)
+    numbers = distinct.map_elements(_number, return_dtype=pl.String)
     return addresses.replace_strict(distinct, numbers, return_dtype=pl.String)
 
 

@@ -13,11 +13,11 @@ LONGEST_TIMEOUT = 366 * 86400
 class FlowSettings:
     """Timeouts are in seconds of the traffic's own time."""
 
-    max_flows: int = 1_000_000
+    max_flows: int = 500_000
     """Flows open at once. Past it, flows are ended early and counted as evicted."""
 
-    tcp_timeout: float = 3600
-    """Silence that ends an open TCP or SCTP connection. Push services stay quiet for half an hour."""
+    tcp_timeout: float = 1800
+    """Silence that ends an open TCP or SCTP connection. Push services send a heartbeat within 28 minutes."""
 
     idle_timeout: float = 60
     """Silence that ends a flow of any other protocol, as in Zeek."""

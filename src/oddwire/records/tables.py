@@ -47,3 +47,8 @@ FLOW_REVISIONS = pl.Schema({**FLOWS, "revision": pl.Int32(), "final": pl.Boolean
 
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
+
+
+def own_strings(rows: pl.DataFrame) -> pl.DataFrame:
+    """Copy the text of rows that are kept for long. A picked string would keep all of its batch's text alive."""
+    return rows.with_columns(pl.col(pl.String) + "")

@@ -1,4 +1,4 @@
-"""Each command as a function. An input is a file, a folder or "-" for standard input, plain or compressed."""
+"""The commands that read traffic. An input is a file, a folder or "-" for standard input, plain or compressed."""
 
 import os
 import warnings
@@ -17,14 +17,14 @@ from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
 from oddwire.readers.captures import CaptureReader, Progress
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
-from oddwire.records.incidents import Finding as Finding
-from oddwire.records.incidents import Incident as Incident
-from oddwire.records.incidents import Scan as Scan
-from oddwire.records.inspection import Inspection as Inspection
+from oddwire.records.incidents import Scan
+from oddwire.records.inspection import Inspection
 from oddwire.records.networks import Networks
 from oddwire.records.settings import FlowSettings
 from oddwire.records.tables import FLOWS, PAYLOADS
 from oddwire.records.wording import counted, listed
+
+__all__ = ["demo", "flows", "inspect", "payloads", "scan", "write_flows"]
 
 DEFAULTS = FlowSettings()
 EVICTIONS = {
@@ -59,7 +59,7 @@ def inspect(
 def flows(paths: Paths, *, settings: FlowSettings = DEFAULTS, progress: Progress | None = None) -> pl.DataFrame:
     """Return the flow table, in the order that the flows were first seen."""
     reader = CaptureReader(find_inputs(paths), settings, progress=progress)
-    table = pl.concat(runs.tables(reader, "flows", FLOWS)).sort("flow_id")
+    table = runs.whole_table(reader, "flows", FLOWS)
     _warn(reader.inspection())
     return table
 
@@ -67,7 +67,7 @@ def flows(paths: Paths, *, settings: FlowSettings = DEFAULTS, progress: Progress
 def payloads(paths: Paths, *, settings: FlowSettings = DEFAULTS, progress: Progress | None = None) -> pl.DataFrame:
     """Return the first payload bytes of each direction of each flow. Join them to `flows` on `flow_id`."""
     reader = CaptureReader(find_inputs(paths), settings, payloads=True, progress=progress)
-    table = pl.concat(runs.tables(reader, "payloads", PAYLOADS)).sort("flow_id")
+    table = runs.whole_table(reader, "payloads", PAYLOADS)
     _warn(reader.inspection())
     return table
 

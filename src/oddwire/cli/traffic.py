@@ -1,4 +1,4 @@
-"""The commands and their options. Each loads only what it uses."""
+"""The commands that read traffic. Each loads only what it uses."""
 
 import sys
 from enum import StrEnum
@@ -13,9 +13,7 @@ from oddwire.records.settings import FlowSettings
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
-app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-)
+commands = typer.Typer()
 
 
 class Format(StrEnum):
@@ -40,22 +38,7 @@ IdleTimeout = Annotated[
 ]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"oddwire {oddwire.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _top(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Find intrusions in network traffic, and answer with a few ranked, explained incidents."""
-
-
-@app.command()
+@commands.command()
 def scan(
     inputs: Inputs,
     output_format: FormatOption = Format.TABLE,
@@ -76,7 +59,7 @@ def scan(
         raise typer.Exit(1)
 
 
-@app.command()
+@commands.command()
 def inspect(
     inputs: Inputs,
     output_format: FormatOption = Format.TABLE,
@@ -99,7 +82,7 @@ def inspect(
         print_inspection(result)
 
 
-@app.command()
+@commands.command()
 def flows(
     inputs: Inputs,
     output: Annotated[
@@ -119,7 +102,7 @@ def flows(
         note(f"Wrote {counted(count, 'flow')} to {output}")
 
 
-@app.command()
+@commands.command()
 def demo(
     output_format: FormatOption = Format.TABLE,
     save: Annotated[

@@ -1,0 +1,28 @@
+"""Gathers the commands."""
+
+from typing import Annotated
+
+import typer
+
+import oddwire
+from oddwire.cli import traffic
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+app.add_typer(traffic.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oddwire {oddwire.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find intrusions in network traffic, and answer with a few ranked, explained incidents."""
