@@ -5,10 +5,6 @@ class OddwireError(Exception):
     """The job could not be done."""
 
 
-class UnknownFormatError(OddwireError):
-    """An input is in no format that Oddwire reads."""
-
-
 class OddwireWarning(UserWarning):
     """The job was done, but the result is less than the whole truth."""
 

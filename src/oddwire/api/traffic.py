@@ -2,93 +2,100 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import BinaryIO, TypedDict, Unpack
 
 import polars as pl
 
 from oddwire.detectors import DETECTORS
-from oddwire.detectors.contract import Detector
 from oddwire.engine import runs
-from oddwire.errors import OddwireWarning
+from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
-from oddwire.readers.captures import CaptureReader, Progress
-from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.readers.contract import Progress, Reading
+from oddwire.readers.inputs import Input, PathLike, Paths, find_inputs
+from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.networks import Networks
-from oddwire.records.settings import FlowSettings
-from oddwire.records.tables import FLOWS, PAYLOADS
+from oddwire.records.settings import FlowSettings, LogSettings
+from oddwire.records.tables import TABLES
 from oddwire.records.wording import counted, listed
 
 __all__ = ["demo", "flows", "inspect", "payloads", "scan", "write_flows"]
 
-DEFAULTS = FlowSettings()
+EXPORTED_TABLES = [name for name in TABLES if name != "payloads"]
 EVICTIONS = {
     "flows": "the flow table was full, so {:,} flows were evicted before their end; --max-flows makes it larger",
     "attempts": "the summary of connection attempts was full, so {:,} of the least suspicious were evicted",
-    "findings": "{:,} of the weakest findings were left out",
 }
 
 
-def scan(
-    paths: Paths,
-    *,
-    home_net: str | Iterable[str] = (),
-    settings: FlowSettings = DEFAULTS,
-    progress: Progress | None = None,
-) -> Scan:
-    """Find the incidents in captures. `home_net` replaces the home networks that would be inferred."""
-    return _warned(_analyse(paths, DETECTORS, home_net, settings, progress))
+class ReadOptions(TypedDict, total=False):
+    """How to read. `FlowSettings` and `LogSettings` explain each one."""
+
+    max_flows: int
+    tcp_timeout: float
+    idle_timeout: float
+    timezone: str
+    year: int | None
+    columns: dict[str, str]
+    progress: Progress | None
 
 
-def inspect(
-    paths: Paths,
-    *,
-    home_net: str | Iterable[str] = (),
-    settings: FlowSettings = DEFAULTS,
-    progress: Progress | None = None,
-) -> Inspection:
+def scan(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Scan:
+    """Find the incidents. `home_net` replaces the home networks that would be inferred."""
+    wanted = {"flows", *(detector.reduction.table for detector in DETECTORS)}
+    result = runs.analyse(_reader(find_inputs(paths), wanted, options), DETECTORS, _home(home_net))
+    _warn(result.inspection)
+    return result
+
+
+def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
-    return _warned(_analyse(paths, (), home_net, settings, progress)).inspection
+    result = runs.analyse(_reader(find_inputs(paths), EXPORTED_TABLES, options), (), _home(home_net))
+    _warn(result.inspection)
+    return result.inspection
 
 
-def flows(paths: Paths, *, settings: FlowSettings = DEFAULTS, progress: Progress | None = None) -> pl.DataFrame:
-    """Return the flow table, in the order that the flows were first seen."""
-    reader = CaptureReader(find_inputs(paths), settings, progress=progress)
-    table = runs.whole_table(reader, "flows", FLOWS)
+def flows(paths: Paths, *, table: str = "flows", labels: bool = False, **options: Unpack[ReadOptions]) -> pl.DataFrame:
+    """Return the flows in the order that they were first seen, or another table in the order of time.
+
+    With `labels`, flows have a `label` column: the log's own verdict, where it has one.
+    """
+    reader = _reader(find_inputs(paths), [_exported(table)], options, labels)
+    rows = runs.whole_table(reader, table)
     _warn(reader.inspection())
-    return table
+    return rows
 
 
-def payloads(paths: Paths, *, settings: FlowSettings = DEFAULTS, progress: Progress | None = None) -> pl.DataFrame:
+def payloads(paths: Paths, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     """Return the first payload bytes of each direction of each flow. Join them to `flows` on `flow_id`."""
-    reader = CaptureReader(find_inputs(paths), settings, payloads=True, progress=progress)
-    table = runs.whole_table(reader, "payloads", PAYLOADS)
+    reader = _reader(find_inputs(paths), ["payloads"], options)
+    rows = runs.whole_table(reader, "payloads")
     _warn(reader.inspection())
-    return table
+    return rows
 
 
 def write_flows(
-    paths: Paths, output: PathLike | BinaryIO, *, settings: FlowSettings = DEFAULTS, progress: Progress | None = None
+    paths: Paths, output: PathLike | BinaryIO, *, table: str = "flows", **options: Unpack[ReadOptions]
 ) -> int:
-    """Stream the flow table to a file, in the format that its extension names, and return the number of flows.
+    """Stream a table to a file, in the format that its extension names, and return the number of rows.
 
     An open binary stream gets CSV.
     """
     inputs = find_inputs(paths)
-    reader = CaptureReader(inputs, settings, progress=progress)
-    batches = runs.tables(reader, "flows", FLOWS)
+    reader = _reader(inputs, [_exported(table)], options)
+    batches = runs.table_batches(reader, table)
     if isinstance(output, str | os.PathLike):
         with whole_file(Path(output), [source.status for source in inputs]) as file:
-            writer_for(Path(output))(batches, FLOWS, file)
+            writer_for(Path(output))(batches, reader.schema(table), file)
     else:
-        write_csv(batches, FLOWS, output)
+        write_csv(batches, reader.schema(table), output)
     _warn(read := reader.inspection())
-    return read.flows
+    return read.tables.get(table, 0)
 
 
 def demo(save: PathLike | None = None) -> Scan:
@@ -102,28 +109,36 @@ def demo(save: PathLike | None = None) -> Scan:
         return scan(path)
 
 
-def _analyse(
-    paths: Paths,
-    detectors: Sequence[Detector],
-    home_net: str | Iterable[str],
-    settings: FlowSettings,
-    progress: Progress | None,
-) -> Scan:
-    home = Networks.parse([home_net] if isinstance(home_net, str) else home_net)
-    reader = CaptureReader(find_inputs(paths), settings, progress=progress)
-    return runs.analyse(reader, detectors, home if home.members else None)
+def _exported(table: str) -> str:
+    if table not in EXPORTED_TABLES:
+        raise OddwireError(f"there is no table {table!r}; choose from {', '.join(EXPORTED_TABLES)}")
+    return table
 
 
-def _warned(result: Scan) -> Scan:
-    _warn(result.inspection, depth=4)
-    return result
+def _home(networks: str | Iterable[str]) -> Networks | None:
+    home = Networks.parse([networks] if isinstance(networks, str) else networks)
+    return home if home.members else None
 
 
-def _warn(read: Inspection, depth: int = 3) -> None:
-    messages = [*read.warnings, *(EVICTIONS[name].format(count) for name, count in read.evicted.items())]
+def _reader(inputs: list[Input], tables: Iterable[str], options: ReadOptions, labels: bool = False) -> Reader:
+    if unknown := options.keys() - ReadOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    flow, log = (
+        kind(**{name: value for name, value in options.items() if name in kind.__dataclass_fields__})  # type: ignore[arg-type]
+        for kind in (FlowSettings, LogSettings)
+    )
+    return Reader(inputs, Reading(flow, log, frozenset(tables), labels, progress=options.get("progress")))  # type: ignore[arg-type]
+
+
+def _warn(read: Inspection) -> None:
+    messages = [*read.warnings]
+    for name, count in read.evicted.items():
+        messages.append(EVICTIONS.get(name, f"a table was full, so {{:,}} {name} were evicted").format(count))
+    for reason, where in read.first_skipped.items():
+        messages.append(f"skipped {counted(read.skipped[reason], 'record')} ({reason}), the first at {where}")
     if skipped := [*read.skipped_files]:
-        messages.append(f"skipped {counted(len(skipped), 'file')} in no known format: {listed(skipped, len(skipped))}")
+        messages.append(f"skipped {counted(len(skipped), 'file')}: {listed(skipped, len(skipped))}")
     if read.records and not read.used:
-        messages.append(f"none of the {counted(read.records, 'frame')} could be used: {', '.join(read.skipped)}")
+        messages.append(f"none of the {counted(read.records, 'record')} could be used: {', '.join(read.skipped)}")
     for message in messages:
-        warnings.warn(message, OddwireWarning, stacklevel=depth)
+        warnings.warn(message, OddwireWarning, stacklevel=3)

@@ -3,13 +3,13 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import oddwire
 from oddwire.cli.notes import note, progress_bar
-from oddwire.records.settings import FlowSettings
+from oddwire.cli.reading import reads_traffic
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
@@ -21,24 +21,20 @@ class Format(StrEnum):
     JSON = "json"
 
 
-FLOW_PANEL = "Flow assembly"
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="Captures, plain or compressed; folders; - for standard input.")
+    list[str],
+    typer.Argument(
+        metavar="INPUT...", help="Captures, logs and flow exports, plain or compressed; folders; - for standard input."
+    ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has one object to a line.")]
 HomeNet = Annotated[
     list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
 ]
-MaxFlows = Annotated[int, typer.Option(help="Flows open at once, at 400 bytes each.", rich_help_panel=FLOW_PANEL)]
-TcpTimeout = Annotated[
-    float, typer.Option(metavar="SECONDS", help="Silence that ends an open connection.", rich_help_panel=FLOW_PANEL)
-]
-IdleTimeout = Annotated[
-    float, typer.Option(metavar="SECONDS", help="Silence that ends any other flow.", rich_help_panel=FLOW_PANEL)
-]
 
 
 @commands.command()
+@reads_traffic
 def scan(
     inputs: Inputs,
     output_format: FormatOption = Format.TABLE,
@@ -46,32 +42,24 @@ def scan(
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
     ] = None,
-    max_flows: MaxFlows = FlowSettings.max_flows,
-    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
-    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+    **options: Any,
 ) -> None:
-    """Find the incidents in captures."""
-    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
+    """Find the incidents in captures, logs and flow exports."""
     with progress_bar() as progress:
-        result = oddwire.scan(inputs, home_net=home_net or (), settings=settings, progress=progress)
+        result = oddwire.scan(inputs, home_net=home_net or (), progress=progress, **options)
     _print_scan(result, output_format)
     if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
         raise typer.Exit(1)
 
 
 @commands.command()
+@reads_traffic
 def inspect(
-    inputs: Inputs,
-    output_format: FormatOption = Format.TABLE,
-    home_net: HomeNet = None,
-    max_flows: MaxFlows = FlowSettings.max_flows,
-    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
-    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+    inputs: Inputs, output_format: FormatOption = Format.TABLE, home_net: HomeNet = None, **options: Any
 ) -> None:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
-    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
     with progress_bar() as progress:
-        result = oddwire.inspect(inputs, home_net=home_net or (), settings=settings, progress=progress)
+        result = oddwire.inspect(inputs, home_net=home_net or (), progress=progress, **options)
     if output_format is Format.JSON:
         from oddwire.outputs.json_lines import as_json
 
@@ -83,23 +71,22 @@ def inspect(
 
 
 @commands.command()
+@reads_traffic
 def flows(
     inputs: Inputs,
     output: Annotated[
         str,
         typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV."),
     ] = "-",
-    max_flows: MaxFlows = FlowSettings.max_flows,
-    tcp_timeout: TcpTimeout = FlowSettings.tcp_timeout,
-    idle_timeout: IdleTimeout = FlowSettings.idle_timeout,
+    table: Annotated[str, typer.Option(metavar="NAME", help="flows, dns, http, tls, logins or alerts.")] = "flows",
+    **options: Any,
 ) -> None:
-    """Write the table of two-way flows."""
-    settings = FlowSettings(max_flows, tcp_timeout, idle_timeout)
+    """Write the table of two-way flows, or one of application facts."""
     target = sys.stdout.buffer if output == "-" else output
     with progress_bar() as progress:
-        count = oddwire.write_flows(inputs, target, settings=settings, progress=progress)
+        count = oddwire.write_flows(inputs, target, table=table.lower(), progress=progress, **options)
     if output != "-":
-        note(f"Wrote {counted(count, 'flow')} to {output}")
+        note(f"Wrote {counted(count, 'flow' if table == 'flows' else 'row')} to {output}")
 
 
 @commands.command()

@@ -37,10 +37,11 @@ class Analysis:
 
     def add(self, batch: Batch) -> None:
         self._rows.update({name: len(table) for name, table in batch.items()})
-        counts = batch["flows"].select(all=CARRIES_DATA.sum(), one_sided=ONE_SIDED.sum())
-        self._connections.update(counts.row(0, named=True))
-        if not self._home:
-            self._pairs.add(batch["flows"])
+        if "flows" in batch:
+            counts = batch["flows"].select(all=CARRIES_DATA.sum(), one_sided=ONE_SIDED.sum())
+            self._connections.update(counts.row(0, named=True))
+        for table in () if self._home else batch.values():
+            self._pairs.add(table)
         for reduction, fold in self._folds.items():
             if len(batch.get(reduction.table, ())):
                 fold.add(batch[reduction.table])

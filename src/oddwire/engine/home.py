@@ -21,8 +21,8 @@ class PairSample:
     def __init__(self) -> None:
         self._pairs = pl.DataFrame(schema={"src_ip": pl.String, "dst_ip": pl.String, "hash": pl.UInt64})
 
-    def add(self, flows: pl.DataFrame) -> None:
-        pairs = flows.select(*ENDS, hash=ENDS[0].hash() ^ ENDS[1].hash(1))
+    def add(self, rows: pl.DataFrame) -> None:
+        pairs = rows.select(*ENDS, hash=ENDS[0].hash() ^ ENDS[1].hash(1)).drop_nulls()
         if len(self._pairs) == SAMPLE_SIZE:
             pairs = pairs.filter(pl.col("hash") < self._pairs["hash"].max())
         self._pairs = own_strings(pl.concat([self._pairs, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash"))

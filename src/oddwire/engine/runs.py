@@ -8,14 +8,14 @@ import polars as pl
 from oddwire.detectors.contract import Detector
 from oddwire.engine.analysis import Analysis
 from oddwire.readers.ahead import ahead
-from oddwire.readers.captures import CaptureReader
+from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
 from oddwire.records.networks import Networks
 
 BATCHES_AHEAD = 2
 
 
-def analyse(reader: CaptureReader, detectors: Sequence[Detector], home: Networks | None) -> Scan:
+def analyse(reader: Reader, detectors: Sequence[Detector], home: Networks | None) -> Scan:
     analysis = Analysis(detectors, home)
     with closing(ahead(reader.batches(), BATCHES_AHEAD)) as batches:
         for batch in batches:
@@ -23,14 +23,18 @@ def analyse(reader: CaptureReader, detectors: Sequence[Detector], home: Networks
     return analysis.conclude(reader.inspection())
 
 
-def tables(reader: CaptureReader, name: str, schema: pl.Schema) -> Iterator[pl.DataFrame]:
+def table_batches(reader: Reader, table: str) -> Iterator[pl.DataFrame]:
+    """Yield at least one batch, so that even an empty table has its columns."""
+    schema = reader.schema(table)
     with closing(ahead(reader.batches(), BATCHES_AHEAD)) as batches:
         for batch in batches:
-            yield batch[name].select(schema.names())
+            if table in batch:
+                yield batch[table].select(schema.names())
+    yield schema.to_frame()
 
 
-def whole_table(reader: CaptureReader, name: str, schema: pl.Schema) -> pl.DataFrame:
-    table = pl.concat(tables(reader, name, schema))
-    order = table["flow_id"].arg_sort()
+def whole_table(reader: Reader, table: str) -> pl.DataFrame:
+    rows = pl.concat(table_batches(reader, table))
+    order = rows.select(pl.arg_sort_by("flow_id" if "flow_id" in rows else "time", maintain_order=True)).to_series()
     # One column at a time, so that the table is never in memory twice.
-    return pl.DataFrame([table.drop_in_place(column).rechunk().gather(order) for column in schema])
+    return pl.DataFrame([rows.drop_in_place(column).rechunk().gather(order) for column in rows.columns])

@@ -76,10 +76,10 @@ def print_scan(scan: Scan) -> None:
     verdict = counted(alerts, "alert") if alerts else "No alerts"
     if len(scan) > alerts:
         verdict += f" and {counted(len(scan) - alerts, 'lesser incident')}"
-    verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'frame')}."
+    verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = _surroundings(read)
     if read.skipped:
-        notes.append(("Skipped", f"{counted(read.records - read.used, 'frame')}; oddwire inspect says why"))
+        notes.append(("Skipped", f"{counted(read.records - read.used, 'record')}; oddwire inspect says why"))
     if len(scan) > len(shown):
         notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
     _print(*map(_incident, shown), Text(verdict, "bold"), _labelled(notes))
@@ -87,9 +87,11 @@ def print_scan(scan: Scan) -> None:
 
 def print_inspection(read: Inspection) -> None:
     rows = [
-        ("Read", f"{counted(read.records, 'frame')}, {decimal(read.bytes)}, from {counted(read.files, 'file')}"),
-        ("Used", f"{counted(read.used, 'frame')} in {counted(read.flows, 'flow')}"),
-        *(("Skipped", f"{counted(count, 'frame')}: {reason}") for reason, count in read.skipped.items()),
+        *(("Input", f"{counted(count, 'file')}: {name}") for name, count in read.files.items()),
+        ("Read", counted(read.records, "record") + (f", {decimal(read.bytes)} of frames" if read.bytes else "")),
+        ("Used", counted(read.used, "record")),
+        *(("Table", f"{counted(count, 'row')}: {name}") for name, count in read.tables.items()),
+        *(("Skipped", f"{counted(count, 'record')}: {reason}") for reason, count in read.skipped.items()),
         *(("Skipped", f"{name} {reason}") for name, reason in read.skipped_files.items()),
         *(("Evicted", f"{count:,} {name}") for name, count in read.evicted.items()),
     ]

@@ -140,6 +140,7 @@ def flow_table(outbox: Store, size: int) -> pl.DataFrame:
     table = table.with_columns(
         state=pl.Series(STATE.categories, dtype=STATE).gather(states),
         service=pl.when(pl.col("proto").is_null()).then(pl.lit("arp")),
+        dst_name=None,
     )
     return table.select(FLOW_REVISIONS.names()).cast(FLOW_REVISIONS)
 

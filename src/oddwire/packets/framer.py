@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddwire.errors import OddwireError, UnknownFormatError
+from oddwire.errors import OddwireError
 from oddwire.packets.containers import (
     CONTAINER,
     INTERFACE,
     LONGEST_BLOCK,
     LONGEST_FRAME,
     MOST_INTERFACES,
-    SMALLEST_RECORD,
     UNKNOWN,
     Damage,
     find_frames,
@@ -26,13 +25,13 @@ CHUNK_SIZE = 1 << 20
 MOST_FRAMES = 1 << 14
 
 DAMAGE = {
+    Damage.NOT_A_CAPTURE: "its file header is not that of pcap or pcapng",
     Damage.FRAME_TOO_LONG: f"a frame claims more than the limit of {LONGEST_FRAME >> 20} MiB",
     Damage.BLOCK_TOO_LONG: f"a block claims more than the limit of {LONGEST_BLOCK >> 20} MiB",
     Damage.BAD_BLOCK_LENGTH: "a block's length is impossible",
     Damage.TOO_MANY_INTERFACES: f"a section has more than the limit of {MOST_INTERFACES:,} interfaces",
     Damage.UNKNOWN_VERSION: "a section is in an unknown version of pcapng",
 }
-OTHER_CAPTURE_FORMATS = {b"snoop\0\0\0": "Solaris snoop", b"GMBU": "Microsoft Network Monitor", b"XCP\0": "NetXRay"}
 
 
 class Chunk(NamedTuple):
@@ -63,7 +62,7 @@ class Framer:
             while True:
                 at = find_frames(data, at, end, self._containers, self._interfaces, self._frames)
                 if damage := int(self.totals["damage"]):
-                    raise _refusal(Damage(damage), name, data[:end], position + at)
+                    raise OddwireError(f"{name} is damaged at byte {position + at:,}: {DAMAGE[Damage(damage)]}")
                 count = self.totals["frame_count"]
                 if count:
                     yield Chunk(data, self._frames[:count])
@@ -74,18 +73,5 @@ class Framer:
                 self._data[: end - at] = data[at:end]
                 end, position = end - at, position + at
         if self.totals["format"] == UNKNOWN:
-            raise _unknown_format(name, self._data[:end])
+            raise OddwireError(f"{name} ends within its file header")
         self.unread = end
-
-
-def _refusal(damage: Damage, name: str, data: Bytes, position: int) -> OddwireError:
-    if damage is Damage.NOT_A_CAPTURE:
-        return _unknown_format(name, data)
-    return OddwireError(f"{name} is damaged at byte {position:,}: {DAMAGE[damage]}")
-
-
-def _unknown_format(name: str, data: Bytes) -> UnknownFormatError:
-    for magic, kind in OTHER_CAPTURE_FORMATS.items():
-        if data[:SMALLEST_RECORD].tobytes().startswith(magic):
-            return UnknownFormatError(f"{name} is a {kind} capture; convert it with: editcap -F pcapng IN OUT")
-    return UnknownFormatError(f"{name} is not a pcap or pcapng capture" if len(data) else f"{name} is empty")

@@ -4,9 +4,8 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,12 +16,15 @@ from oddwire.errors import OddwireError
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
+HEAD_SIZE = 1 << 16
+
 
 @dataclass(frozen=True)
 class Input:
     path: Path | None  # None for standard input
     status: os.stat_result
     from_folder: bool = False
+    _opened: list["Stream"] = field(default_factory=list, compare=False)  # a pipe, between its head and the rest
 
     @property
     def name(self) -> str:
@@ -66,38 +68,66 @@ def _raise(error: OSError) -> None:
 
 
 class Stream(io.RawIOBase):
-    """An input's uncompressed bytes. Compressed data that stops early gives all it has, and sets `cut_off`."""
+    """An input's uncompressed bytes. A read is short only at the end.
 
-    def __init__(self, file: io.BufferedReader, name: str) -> None:
-        self._file, self._name = file, name
-        self._content: Any = xopen(file, "rb", threads=0)
-        self._delivered = 0
+    Compressed data that stops early gives all it has, and sets `cut_off`.
+    """
+
+    def __init__(self, source: Input) -> None:
+        # By descriptor, since xopen would trust a file's extension over its content.
+        flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+        try:
+            self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(sys.stdin.fileno()), "rb")
+        except OSError as error:
+            raise OddwireError(f"cannot read {source.name}: {error.strerror}") from None
+        self._content: Any = xopen(self._file, "rb", threads=0)
+        self._name, self._delivered, self._put_back = source.name, 0, b""
         self.cut_off = False
+        self.on_read: Callable[[int], None] = lambda position: None
 
     @property
     def position(self) -> int:
         """How much of the input is read, in its own bytes where those can be counted."""
         return self._file.tell() if self._file.seekable() else self._delivered
 
+    def readable(self) -> bool:
+        return True
+
+    def put_back(self, data: bytes) -> None:
+        self._put_back = data + self._put_back
+        self._delivered -= len(data)
+
     def readinto(self, buffer: Any) -> int:
-        filled = 0
+        view = memoryview(buffer)
+        filled = min(len(view), len(self._put_back))
+        view[:filled], self._put_back = self._put_back[:filled], self._put_back[filled:]
         try:
-            while filled < len(buffer) and not self.cut_off and (size := self._content.readinto1(buffer[filled:])):
+            while filled < len(view) and not self.cut_off and (size := self._content.readinto1(view[filled:])):
                 filled += size
         except EOFError:
             self.cut_off = True
         except Exception as error:  # each decompressor has errors of its own
             raise OddwireError(f"cannot read {self._name}: {error}") from error
         self._delivered += filled
+        self.on_read(self.position)
         return filled
 
+    def close(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+        super().close()
 
-@contextmanager
-def open_input(source: Input) -> Iterator[Stream]:
-    try:
-        # By descriptor, since xopen would trust a file's extension over its content.
-        descriptor = os.open(source.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)) if source.path else None
-    except OSError as error:
-        raise OddwireError(f"cannot read {source.name}: {error.strerror}") from None
-    with os.fdopen(os.dup(sys.stdin.fileno()) if descriptor is None else descriptor, "rb") as file:
-        yield Stream(file, source.name)
+
+def open_input(source: Input) -> Stream:
+    return source._opened.pop() if source._opened else Stream(source)
+
+
+def head_of(source: Input) -> bytes:
+    """Look at the first uncompressed bytes, without taking them from a pipe's later reader."""
+    if source.size is not None:
+        with open_input(source) as stream:
+            return stream.read(HEAD_SIZE)
+    stream = open_input(source)
+    stream.put_back(head := stream.read(HEAD_SIZE))
+    source._opened.append(stream)
+    return head

@@ -10,7 +10,8 @@ class Inspection:
     """Always, `records` is `used` plus the sum of `skipped`."""
 
     records: int
-    bytes: int
+    bytes: int | None
+    """The original lengths of the frames. None without a capture."""
     used: int
     skipped: Mapping[str, int]
     flows: int
@@ -19,9 +20,14 @@ class Inspection:
     home_networks: tuple[str, ...] = ()
     blind_spots: tuple[str, ...] = ()
     """What cannot be seen from this input."""
-    files: int = 0
+    tables: Mapping[str, int] = field(default_factory=dict)
+    """The rows of each table."""
+    files: Mapping[str, int] = field(default_factory=dict)
+    """How many files of each format were read."""
     skipped_files: Mapping[str, str] = field(default_factory=dict)
-    """Files in a folder that could not be read, with the reasons."""
+    """Files that were of no use, with the reasons."""
+    first_skipped: Mapping[str, str] = field(default_factory=dict)
+    """For each kind of bad record, the first one's file and line."""
     evicted: Mapping[str, int] = field(default_factory=dict)
     """What each full table had to let go. While this is empty, no cap has touched the result."""
     warnings: tuple[str, ...] = ()

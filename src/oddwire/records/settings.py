@@ -1,6 +1,8 @@
-"""How packets are assembled into flows."""
+"""How packets are assembled into flows, and how logs are read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
 
 from oddwire.errors import OddwireError
 
@@ -31,3 +33,26 @@ class FlowSettings:
         for timeout in (self.tcp_timeout, self.idle_timeout, self.active_timeout):
             if not 1 <= timeout <= LONGEST_TIMEOUT:
                 raise OddwireError(f"a timeout must be between one second and one year, not {timeout}")
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    """What a log may leave unsaid."""
+
+    timezone: str = "UTC"
+    """The zone of times that name none."""
+
+    year: int | None = None
+    """The year of times that name none. By default, the latest that is not after the file's last change."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For a table of flows with unusual names: from Oddwire's column to the file's."""
+
+    def __post_init__(self) -> None:
+        try:
+            if self.timezone != "UTC":
+                ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise OddwireError(f"{self.timezone!r} is not a time zone; write one like Europe/Prague") from None
+        if self.year is not None and not 1970 <= self.year <= 9999:
+            raise OddwireError(f"the year must be between 1970 and 9999, not {self.year}")

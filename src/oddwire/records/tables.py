@@ -13,26 +13,34 @@ SIDES = ("src", "dst")
 TCP_FLAGS = ("syn", "fin", "rst", "psh", "ack", "urg")
 
 Batch: TypeAlias = Mapping[str, pl.DataFrame]
-"""Some rows of each table, by the table's name."""
+"""Some rows of some tables, by the table's name."""
 
 
 def _per_side(dtype: type[pl.DataType], *names: str) -> dict[str, pl.DataType]:
     return {f"{side}_{name}": dtype() for name in names for side in SIDES}
 
 
+def _each(dtype: type[pl.DataType], *names: str) -> dict[str, pl.DataType]:
+    return {name: dtype() for name in names}
+
+
+# `src` is the side that opened the connection. IPv6 is written as in RFC 5952.
+_ENDS: dict[str, pl.DataType] = {
+    "src_ip": pl.String(),
+    "src_port": pl.Int32(),
+    "dst_ip": pl.String(),
+    "dst_port": pl.Int32(),
+    "proto": pl.Int32(),
+}
+
 FLOWS = pl.Schema(
     {
         "start": TIME,
         "end": TIME,
-        "src_ip": pl.String(),
-        "src_port": pl.Int32(),
-        "dst_ip": pl.String(),
-        "dst_port": pl.Int32(),
-        "proto": pl.Int32(),
+        **_ENDS,
         **_per_side(pl.Int64, "packets", "bytes"),
         "state": STATE,
-        "service": pl.String(),
-        "community_id": pl.String(),
+        **_each(pl.String, "service", "community_id", "dst_name"),
         **_per_side(pl.Int64, "payload_bytes"),
         **_per_side(pl.UInt32, *TCP_FLAGS),
         **_per_side(pl.Int32, "size_min", "size_max"),
@@ -45,8 +53,56 @@ FLOWS = pl.Schema(
 # In a batch, a flow may come several times under its id: the highest revision holds, and is final.
 FLOW_REVISIONS = pl.Schema({**FLOWS, "revision": pl.Int32(), "final": pl.Boolean()})
 
+# Types and response codes go by name, such as AAAA and NXDOMAIN. An unanswered query has no code.
+DNS = pl.Schema({"time": TIME, **_ENDS, **_each(pl.String, "query", "qtype", "rcode"), "answers": pl.List(pl.String)})
+
+HTTP = pl.Schema(
+    {
+        "time": TIME,
+        **_ENDS,
+        **_each(pl.String, "method", "host", "uri", "version", "user_agent", "referrer"),
+        "status": pl.Int32(),
+        "content_type": pl.String(),
+        **_each(pl.Int64, "request_bytes", "response_bytes"),  # of the bodies
+    }
+)
+
+TLS = pl.Schema({"time": TIME, **_ENDS, "server_name": pl.String(), "alpn": pl.List(pl.String), "ja4": pl.String()})
+
+LOGINS = pl.Schema(
+    {
+        "time": TIME,
+        **_ENDS,
+        **_each(pl.String, "service", "user"),
+        "success": pl.Boolean(),
+        "attempts": pl.Int32(),
+        **_each(pl.String, "client", "server"),  # their software, as it names itself
+    }
+)
+
+# Another sensor's signature hits. Priority 1 is the most urgent.
+ALERTS = pl.Schema(
+    {
+        "time": TIME,
+        **_ENDS,
+        "signature_id": pl.Int64(),
+        **_each(pl.String, "signature", "category"),
+        "priority": pl.Int32(),
+    }
+)
+
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
+
+TABLES = {
+    "flows": FLOWS,
+    "dns": DNS,
+    "http": HTTP,
+    "tls": TLS,
+    "logins": LOGINS,
+    "alerts": ALERTS,
+    "payloads": PAYLOADS,
+}
 
 
 def own_strings(rows: pl.DataFrame) -> pl.DataFrame:

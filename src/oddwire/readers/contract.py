@@ -1,0 +1,83 @@
+"""What every input format is, and what it reads with."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeAlias
+
+from oddwire.readers.inputs import Input, Stream, open_input
+from oddwire.records.settings import FlowSettings, LogSettings
+from oddwire.records.tables import TABLES, Batch
+
+Progress: TypeAlias = Callable[[int, int | None], None]
+"""Called from any thread with the bytes read and, unless an input is a pipe, the bytes in all."""
+
+
+@dataclass
+class Ledger:
+    """The account of a reading. Readers add to it as they go."""
+
+    records: int = 0
+    """Frames, rows or messages read, skipped ones too."""
+    bytes: int | None = None
+    """The original lengths of frames. Only captures have them."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    first_skipped: dict[str, str] = field(default_factory=dict)
+    skipped_files: dict[str, str] = field(default_factory=dict)
+    evicted: Counter[str] = field(default_factory=Counter)
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    blind_spots: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def skip(self, reason: str, count: int, where: str | None = None) -> None:
+        """Count records that reach no table. For bad ones, `where` is the first one's "file:line"."""
+        if count:
+            self.skipped[reason] += count
+            if where:
+                self.first_skipped.setdefault(reason, where)
+
+    def saw(self, *times: datetime | None) -> None:
+        known = [time for time in (*times, self.first_seen, self.last_seen) if time]
+        self.first_seen, self.last_seen = min(known, default=None), max(known, default=None)
+
+
+@dataclass
+class Reading:
+    """One run over the inputs."""
+
+    flow_settings: FlowSettings = field(default_factory=FlowSettings)
+    log_settings: LogSettings = field(default_factory=LogSettings)
+    tables: frozenset[str] = frozenset(TABLES) - {"payloads"}
+    """The tables that are wanted. A reader may spare itself the others."""
+    labels: bool = False
+    """Whether flows should carry the log's own verdict, if it has one, in a `label` column."""
+    ledger: Ledger = field(default_factory=Ledger)
+    progress: Progress | None = None
+    total_bytes: int | None = None
+    _bytes_done: int = 0
+
+    @contextmanager
+    def open(self, source: Input) -> Iterator[Stream]:
+        """Give the input's uncompressed bytes. Reports progress, and warns if they were cut off."""
+        with open_input(source) as stream:
+            stream.on_read = self._report
+            yield stream
+            self._bytes_done += stream.position
+            if stream.cut_off:
+                self.ledger.warnings.append(f"{source.name} is cut off; all that comes before the cut was read")
+
+    def _report(self, position: int) -> None:
+        if self.progress:
+            self.progress(self._bytes_done + position, self.total_bytes)
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognises: Callable[[bytes], bool]
+    """Judges by the first `HEAD_SIZE` uncompressed bytes."""
+    read: Callable[[Sequence[Input], Reading], Iterator[Batch]]
+    """Reads all the inputs of this format. Leaves out the columns that it lacks, and they become null."""

@@ -1,0 +1,78 @@
+"""Reads captures as one sensor's traffic, so that connections carry across files."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
+
+from oddwire.packets.framer import CHUNK_SIZE, Chunk, Framer
+from oddwire.packets.layout import NO_TIME, Skip
+from oddwire.packets.memory import Record, Records
+from oddwire.packets.meter import Decoder, Meter, Packets
+from oddwire.readers.ahead import ahead
+from oddwire.readers.contract import Ledger, Reading
+from oddwire.readers.inputs import Input, open_input
+from oddwire.records.tables import Batch
+from oddwire.records.wording import counted
+
+Divert: TypeAlias = Callable[[Packets], tuple[Packets, Iterable[Batch]]]
+"""Takes some packets for itself. Returns the others, and what it made of those that it took."""
+
+CHUNKS_AHEAD = 4
+PEEK_SIZE = 1 << 14
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def read_packets(
+    inputs: Sequence[Input], reading: Reading, divert: Divert | None = None, chunk_size: int = CHUNK_SIZE
+) -> Iterator[Batch]:
+    framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
+    meter = Meter(reading.flow_settings, payloads="payloads" in reading.tables)
+    chunks = _chunks(framer, _in_time_order(inputs), reading)
+    with closing(ahead(decoder.packets(chunks), CHUNKS_AHEAD)) as decoded:
+        for packets in decoded:
+            if divert:
+                packets, batches = divert(packets)
+                yield from batches
+            yield from meter.add(packets)
+    yield from meter.finish()
+    reading.ledger.evicted["flows"] += meter.evicted
+    _account(reading.ledger, framer.totals, decoder.skipped + meter.skipped)
+
+
+def _in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
+    """Go by first frames, since rotated files' names wrap around. Pipes cannot be read twice, and go last."""
+    if len(inputs) == 1:
+        return inputs
+    framer = Framer(chunk_size=PEEK_SIZE)
+
+    def first_time(source: Input) -> float:
+        if source.size is None:
+            return float("inf")
+        with open_input(source) as stream:
+            return next((int(chunk.frames["time"][0]) for chunk in framer.chunks(stream, source.name)), NO_TIME)
+
+    return sorted(inputs, key=first_time)
+
+
+def _chunks(framer: Framer, inputs: Sequence[Input], reading: Reading) -> Iterator[Chunk]:
+    for source in inputs:
+        with reading.open(source) as stream:
+            yield from framer.chunks(stream, source.name)
+            stream.cut_off |= framer.unread > 0
+
+
+def _account(ledger: Ledger, totals: Record, skipped: Records) -> None:
+    ledger.records += int(totals["frames"])
+    ledger.bytes = (ledger.bytes or 0) + int(totals["bytes"])
+    times = (int(totals[end]) for end in ("first_seen", "last_seen"))
+    ledger.saw(*(EPOCH + timedelta(microseconds=time) for time in times if time != NO_TIME))
+    for reason in Skip:
+        ledger.skip(reason.name.lower(), int(skipped[reason]))
+    unseen = {
+        "the end of {}, cut off by the capture's snap length": totals["truncated"],
+        "the time of {}, which the capture does not give": totals["untimed"],
+        "the content of {} of encrypted Wi-Fi": skipped[Skip.WIFI_ENCRYPTED],
+        "the content of {} of an unsupported link type": skipped[Skip.UNSUPPORTED_LINK_TYPE],
+    }
+    ledger.blind_spots += [text.format(counted(count, "frame")) for text, count in unseen.items() if count]
