@@ -1,0 +1,93 @@
+"""The rows of one chunk while they are parsed. Every row that leaves is counted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from oddwire.readers.contract import Ledger
+from oddwire.readers.text import values
+from oddwire.readers.text.lines import CUT_OFF, Chunk
+from oddwire.readers.text.times import Clock
+
+LINE = "_line"
+"""The column with each row's index in its chunk."""
+TEXT = "_text"
+MALFORMED = "malformed line"
+
+
+@dataclass
+class Rows:
+    """Methods that take names of columns parse them in place, and pass over those that the frame lacks."""
+
+    frame: pl.DataFrame
+    chunk: Chunk
+    ledger: Ledger
+
+    @classmethod
+    def of_lines(cls, chunk: Chunk, ledger: Ledger, blank: str = r"^\s*$") -> "Rows":
+        """Count each line that is not blank as a record, and put it in the column `TEXT`."""
+        frame = chunk.lines().to_frame(TEXT).with_row_index(LINE).filter(~pl.col(TEXT).str.contains(blank))
+        ledger.records += len(frame)
+        return cls(frame, chunk, ledger)
+
+    def part(self, frame: pl.DataFrame) -> "Rows":
+        return Rows(frame, self.chunk, self.ledger)
+
+    def add(self, *columns: pl.Expr | pl.Series, **named: pl.Expr | pl.Series) -> None:
+        self.frame = self.frame.with_columns(*columns, **named)
+
+    def ignore(self, useless: pl.Expr | pl.Series, reason: str) -> None:
+        """Skip rows that are sound but of no use."""
+        self.ledger.skip(reason, len(self._remove(useless)))
+
+    def reject(self, bad: pl.Expr | pl.Series, reason: str) -> None:
+        """Skip bad rows, and note where the first one is."""
+        if len(lines := self._remove(bad)):
+            cut = lines.is_in(self.chunk.unended)
+            for why, found in ((reason, lines.filter(~cut)), (CUT_OFF, lines.filter(cut))):
+                if len(found):
+                    self.ledger.skip(why, len(found), self.chunk.where(found[0]))
+
+    def extract(self, pattern: str) -> None:
+        """Make columns of the named groups that `TEXT` matches, and reject the other lines."""
+        self.reject(~pl.col(TEXT).str.contains(pattern), MALFORMED)
+        self.add(pl.col(TEXT).str.extract_groups(pattern).struct.unnest())
+
+    def parse(self, parser: Callable[[pl.Series], pl.Series], reason: str, *names: str, required: bool = False) -> None:
+        """Reject the rows whose value the parser turns to null and, if `required`, those that have none."""
+        for name in names:
+            if name in self.frame:
+                written = self.frame[name]
+                parsed = parser(written).alias(name)
+                self.frame = pl.DataFrame([parsed if column.name == name else column for column in self.frame])
+                if parsed.null_count() > (0 if required else written.null_count()):
+                    self.reject(parsed.is_null() & (written.is_not_null() | required), reason)
+
+    def times(self, clock: Clock, *names: str, required: bool = True) -> None:
+        self.parse(lambda times: clock.parse(times, self._where), "bad time", *names, required=required)
+
+    def addresses(self, *names: str, required: bool = True) -> None:
+        self.parse(values.addresses, "bad address", *names, required=required)
+
+    def ports(self, *names: str) -> None:
+        self.parse(values.ports, "bad port", *names)
+
+    def protocols(self, *names: str) -> None:
+        self.parse(values.protocols, "unknown protocol", *names)
+
+    def counts(self, *names: str) -> None:
+        self.parse(values.counts, "bad number", *names)
+
+    def seconds(self, *names: str) -> None:
+        self.parse(values.seconds, "bad duration", *names)
+
+    def _where(self, row: int) -> str:
+        return self.chunk.where(self.frame[LINE][row])
+
+    def _remove(self, which: pl.Expr | pl.Series) -> pl.Series:
+        mask = (which if isinstance(which, pl.Series) else self.frame.select(which).to_series()).fill_null(False)
+        if not mask.any():
+            return self.frame[LINE].clear()
+        lines, self.frame = self.frame[LINE].filter(mask), self.frame.filter(~mask)
+        return lines

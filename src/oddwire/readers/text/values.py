@@ -1,0 +1,100 @@
+"""Parses columns of text or numbers. What is not a value of the kind becomes null."""
+
+import socket
+from functools import lru_cache
+from ipaddress import IPv6Address
+
+import polars as pl
+
+from oddwire.records.protocols import PROTOCOL_NAMES
+
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+IPV4 = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
+LONGEST_ADDRESS = 80  # with brackets and a zone
+LARGEST_COUNT = 1 << 53
+LONGEST_DURATION = 100 * 366 * 86400
+
+# IANA's keywords, and the spellings of common tools.
+PROTOCOLS = {name: number for number, name in PROTOCOL_NAMES.items()} | {
+    **{"hopopt": 0, "igmp": 2, "ggp": 3, "ipv4": 4, "ipip": 4, "ipencap": 4, "egp": 8, "igp": 9, "pup": 12},
+    **{"rdp": 27, "dccp": 33, "ipv6": 41, "ipv6-route": 43, "ipv6-frag": 44, "rsvp": 46, "gre": 47, "esp": 50},
+    **{"ah": 51, "ipv6-icmp": 58, "icmp6": 58, "icmp-v6": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "eigrp": 88},
+    **{"ospf": 89, "ospfigp": 89, "etherip": 97, "pim": 103, "ipcomp": 108, "vrrp": 112, "pgm": 113, "l2tp": 115},
+    **{"isis": 124, "udplite": 136, "mpls-in-ip": 137, "hip": 139},
+}
+
+
+def addresses(texts: pl.Series) -> pl.Series:
+    """Write IPv4 dotted and IPv6 as in RFC 5952. An IPv4-mapped address is its IPv4 host."""
+    texts = texts.cast(pl.String)
+    unusual = texts.filter(~texts.str.contains(IPV4)).unique()
+    changes = {text: address for text in unusual if (address := _address(text[:LONGEST_ADDRESS])) != text}
+    return texts.replace(changes) if changes else texts
+
+
+@lru_cache(maxsize=1 << 16)
+def _address(text: str) -> str | None:
+    text = text.strip().removeprefix("[").removesuffix("]").partition("%")[0]
+    try:
+        if ":" not in text:
+            return socket.inet_ntop(socket.AF_INET, socket.inet_pton(socket.AF_INET, text))
+        address = IPv6Address(socket.inet_pton(socket.AF_INET6, text))
+    except (OSError, ValueError):
+        return None
+    return str(address.ipv4_mapped or address)
+
+
+def counts(column: pl.Series, largest: int = LARGEST_COUNT) -> pl.Series:
+    """Read whole numbers from 0 up, also written as 0x1f, 31.0, 3.1e1 or 1,031."""
+    numbers = column if column.dtype.is_integer() else _whole_numbers(column.cast(pl.String))
+    return _within(numbers, largest).cast(pl.Int64)
+
+
+def _whole_numbers(texts: pl.Series) -> pl.Series:
+    numbers = texts.cast(pl.Int64, strict=False)
+    if numbers.null_count() == texts.null_count():
+        return numbers
+    text = pl.first().str.strip_chars()
+    grouped = text.str.contains(r"^[1-9]\d{0,2}(?:[, \u00a0\u202f']\d{3})+$")
+    real = pl.when(grouped).then(text.str.replace_all(r"\D", "")).otherwise(text).cast(pl.Float64, strict=False)
+    hexadecimal = text.str.extract(r"^0[xX]([0-9a-fA-F]+)$").str.to_integer(base=16, strict=False)
+    whole = pl.when(real == real.floor()).then(real).cast(pl.Int64, strict=False)
+    return texts.to_frame().select(pl.coalesce(numbers, hexadecimal, whole)).to_series()
+
+
+def ports(column: pl.Series) -> pl.Series:
+    return counts(column, 65535).cast(pl.Int32)
+
+
+def protocols(column: pl.Series) -> pl.Series:
+    """Read IP protocols, by number or by name in any case."""
+    if column.dtype.is_numeric():
+        return counts(column, 255).cast(pl.Int32)
+    distinct = column.cast(pl.String).unique().drop_nulls()
+    named = distinct.str.strip_chars().str.to_lowercase().replace_strict(PROTOCOLS, default=None, return_dtype=pl.Int64)
+    numbers = named.fill_null(counts(distinct, 255))
+    return column.cast(pl.String).replace_strict(distinct, numbers, default=None, return_dtype=pl.Int32)
+
+
+def reals(column: pl.Series) -> pl.Series:
+    """Read numbers with a decimal point or a decimal comma."""
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        return column.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return numbers
+
+
+def seconds(column: pl.Series) -> pl.Series:
+    """Read seconds as a duration."""
+    return microseconds(_within(reals(column), LONGEST_DURATION)).cast(pl.Duration("us"))
+
+
+def microseconds(seconds: pl.Series) -> pl.Series:
+    return (seconds * 1e6).round().cast(pl.Int64, strict=False)
+
+
+def _within(numbers: pl.Series, largest: int) -> pl.Series:
+    low, high = numbers.min(), numbers.max()
+    if isinstance(low, int | float) and isinstance(high, int | float) and low >= 0 and high <= largest:
+        return numbers
+    return numbers.to_frame().select(pl.when(pl.first().is_between(0, largest)).then(pl.first())).to_series()
