@@ -12,6 +12,7 @@ from oddwire.readers.contract import Reading
 from oddwire.readers.inputs import find_inputs, head_of
 from oddwire.readers.text import lines, values
 from oddwire.readers.text.delimited import find_layout, read_table
+from oddwire.readers.text.jsonlines import first_objects, json_chunks, read_objects
 from oddwire.readers.text.times import Clock
 from oddwire.records.settings import LogSettings
 
@@ -105,3 +106,24 @@ def test_values():
     assert values.counts(pl.Series(["1,024", "1e3", "1.5", "-1", "inf"])).to_list() == [1024, 1000, None, None, None]
     written = pl.Series(["2001:DB8:0:0:1:0:0:1", "fe80::1%eth0", "1.2.3", "01.2.3.4", "a\0", None])
     assert values.addresses(written).to_list() == ["2001:db8::1:0:0:1", "fe80::1", None, None, None, None]
+
+
+@pytest.mark.parametrize("chunk_size", [9, 1 << 20])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (b'{"a":1}\n\n{"a":\n{"a":"2","b":"\xff"}', 3),
+        (b'{"a":1}\r\n{"a":1e999}\r\n\0\0{"a":2}\r\n', 2),
+        (b'\xef\xbb\xbf{\n  "a": 1,\n  "b": {\n  }\n}\n{\n  "a":\n{\n  "a": 2\n}\n', 6),
+        (b'[\n  {\n    "a": 1\n  },\n  {a},\n  {"a": 2}\n]', 5),
+    ],
+)
+def test_json_objects(source, monkeypatch, content, line, chunk_size):
+    monkeypatch.setattr(lines, "CHUNK_SIZE", chunk_size)
+    reading, found = Reading(), []
+    for chunk in json_chunks(source(content), reading):
+        rows = read_objects(chunk, reading.ledger, {"a": pl.Int64})
+        rows.counts("a")
+        found += rows.frame["a"].to_list()
+    assert (found, reading.ledger.records, first_objects(content)[0]["a"]) == ([1, 2], 3, 1)
+    assert reading.ledger.first_skipped["malformed line"].endswith(f":{line}")
