@@ -41,6 +41,7 @@ class ReadOptions(TypedDict, total=False):
     idle_timeout: float
     timezone: str
     year: int | None
+    day_first: bool | None
     columns: dict[str, str]
     progress: Progress | None
 

@@ -30,6 +30,9 @@ def _read_options(
         int | None,
         _option(LOGS, "YYYY", "The year of times that name none; else it follows the file's date.", "--year"),
     ] = None,
+    day_first: Annotated[
+        bool | None, _option(LOGS, "", "How to read a date such as 01/02/2024.", "--day-first/--month-first")
+    ] = None,
     columns: Annotated[
         list[str] | None,
         _option(LOGS, "OURS=THEIRS", "Name a flow table's column, as in src_ip=Client. May repeat.", "--column"),
@@ -44,6 +47,7 @@ def _read_options(
         "idle_timeout": idle_timeout,
         "timezone": timezone,
         "year": year,
+        "day_first": day_first,
         "columns": {ours.strip(): theirs.strip() for ours, _, theirs in pairs},
     }
 

@@ -30,6 +30,8 @@ SERVED = 2  # a conversation
 MOST_ROWS = 1_000_000  # so that even in a full summary one source keeps every port of a host, or a whole /16
 MOST_STEALTH_PACKETS = 4  # more segments without a SYN are the middle of a connection
 MOST_PROBE_DATAGRAMS = 12  # Nmap retries up to ten times; more is a one-way stream
+LONGEST_HEADERS = 100  # of IPv6 and TCP with options
+BARE_RESET_SIZES = [40.0, 60.0]  # all that tells a closed port in a log without flags
 STRANGERS_THAT_SHOW_EXPOSURE = 10
 MARGIN = timedelta(seconds=5)  # between probes and the traffic that they cause
 ICMP_PROBES = [8, 13, 15, 17]  # echo, timestamp, information, address mask
@@ -55,14 +57,23 @@ SERVICE = (
 )
 
 
+def _was_set(flag: str) -> pl.Expr:
+    """A flow export counts a flag only if it was never set, so there a null count means some."""
+    return (pl.col(f"src_{flag}") > 0).fill_null(pl.col("src_urg").is_not_null())
+
+
 def _outcome() -> pl.Expr:
-    state, sent, received = (pl.col("state"), pl.col("src_packets"), pl.col("dst_packets"))
-    acknowledged, has_data = (pl.col("src_ack").fill_null(0) > 0, pl.col("src_payload_bytes").fill_null(0) > 0)
+    state, sent = pl.col("state"), pl.col("src_packets").fill_null(1)
+    received = pl.coalesce("dst_packets", pl.col("dst_bytes").sign(), pl.when(state == "S0").then(0))
+    outgrows_headers = (pl.col("src_bytes") > LONGEST_HEADERS * sent).fill_null(False)
+    has_data = pl.coalesce(pl.col("src_payload_bytes") > 0, _was_set("psh") | outgrows_headers)
     # A source that acknowledges its own connection got an answer, even if the capture lacks it.
-    connected = acknowledged & (pl.col("src_syn").fill_null(0) > 0)
-    stealthy = (sent <= MOST_STEALTH_PACKETS) & ((state == "RSTRH") | ((received == 0) & ~has_data))
+    connected = _was_set("syn") & _was_set("ack")
+    brief = sent <= MOST_STEALTH_PACKETS
+    bare_resets = (received <= sent) & (pl.col("dst_bytes") / received).is_in(BARE_RESET_SIZES)
+    stealthy = brief & ((state == "RSTRH") | ((received == 0) & ~has_data) | (state.is_null() & bare_resets))
     refused = (state.is_in(["S0", "REJ", "RSTOS0"]) | stealthy) & ~connected
-    half_open = ~has_data & ~connected & state.is_in(["S1", "RSTO"])
+    half_open = brief & ~has_data & ~connected & state.is_in(["S1", "RSTO"])
     return (
         pl.when(IS_ARP | IS_ICMP)
         .then(pl.when(received == 0).then(FAILED).otherwise(TOUCHED))
@@ -76,11 +87,12 @@ def _outcome() -> pl.Expr:
 def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     asks = ((PROTO == ICMP) & PORT.is_in(ICMP_PROBES)) | ((PROTO == ICMPV6) & PORT.is_in(ICMPV6_PROBES))
     # Solicitations go to a multicast group, so their answers are flows with nothing sent.
-    tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)) | IS_SOLICITATION
+    tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)).fill_null(True) | IS_SOLICITATION
     start, end = (pl.col(name).fill_null(pl.lit(0, TIME)) for name in ("start", "end"))
     return (
         flows.with_columns(port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"))
-        .filter(tried, ~IS_ICMP | asks)
+        .filter(tried, ~IS_ICMP | asks, PROTO.is_not_null() | (pl.col("service") == "arp"))
+        .drop_nulls(["src_ip", "dst_ip"])
         .select(
             PROTO,
             PORT,
@@ -89,7 +101,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
             window=start.dt.truncate(WINDOW),
             outcome=_outcome(),
             flows=(pl.col("revision") == 0).cast(pl.Int64),
-            packets="src_packets",
+            packets=pl.col("src_packets").fill_null(1),
             first_seen=start,
             last_seen=end,
         )

@@ -1,7 +1,10 @@
 """Writes a table, batch by batch, as Parquet, CSV, JSON Lines or ARFF."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from queue import Full, Queue
 from typing import BinaryIO, TypeAlias
 
 import polars as pl
@@ -18,21 +21,31 @@ LISTS_AS_TEXT = cs.list().cast(pl.List(pl.String)).list.join(" ")
 
 
 def write_parquet(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
-    failures: list[Exception] = []
+    """Polars pulls its batches and cannot be interrupted meanwhile, so it gets a thread and a queue."""
+    queue: Queue[pl.DataFrame | None] = Queue(1)
 
     def source(*_pushdowns: object) -> Iterator[pl.DataFrame]:
-        try:
-            yield from batches
-        except Exception as error:  # noqa: BLE001  raised below, since Polars would wrap it in its own
-            failures.append(error)
+        while (batch := queue.get()) is not None:
+            yield batch
 
-    try:
+    def hand_over(batch: pl.DataFrame | None) -> bool:
+        while not writing.done():
+            with suppress(Full):
+                queue.put(batch, timeout=0.1)
+                return True
+        return False
+
+    with ThreadPoolExecutor(1) as pool:
         table = register_io_source(source, schema=schema)
-        table.sink_parquet(file, compression="lz4", row_group_size=ROW_GROUP)
+        writing = pool.submit(table.sink_parquet, file, compression="lz4", row_group_size=ROW_GROUP)
+        try:
+            all(map(hand_over, batches))
+        finally:
+            hand_over(None)
+    try:
+        writing.result()
     except pl.exceptions.ComputeError as error:
-        raise OSError(str(error)) from error
-    if failures:
-        raise failures[0]
+        raise OSError(str(error).rpartition("IO error: ")[2]) from error
 
 
 def write_csv(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:

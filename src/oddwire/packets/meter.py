@@ -89,7 +89,8 @@ class Meter:
     def finish(self) -> Iterator[Batch]:
         """End every flow, and give the table's memory back."""
         yield from self._run(drain)
-        yield self._empty_outbox()
+        # A small capture has only this batch, and reads best in order.
+        yield {name: table.sort("flow_id", maintain_order=True) for name, table in self._empty_outbox().items()}
         del self._table
 
     def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Batch]:

@@ -27,7 +27,7 @@ def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
     # A daemon, because nothing can interrupt its wait on a silent pipe.
     Thread(target=produce, daemon=True).start()
     try:
-        while (message := queue.get()) is not None:
+        while (message := _wait_for(queue)) is not None:
             if isinstance(message, BaseException):
                 raise message
             yield message[0]
@@ -35,3 +35,10 @@ def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
         abandoned.set()
         with suppress(Empty):
             queue.get_nowait()
+
+
+def _wait_for(queue: Queue[Item]) -> Item:
+    """Polars has the system resume an endless wait after Ctrl-C, so wait in turns."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=0.2)

@@ -1,11 +1,13 @@
 """Finds the files that the user means, and opens them whether plain or compressed."""
 
+import hashlib
 import io
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,6 +36,11 @@ class Input:
     def size(self) -> int | None:
         """None for a pipe, which can be read only once."""
         return self.status.st_size if self.path and stat.S_ISREG(self.status.st_mode) else None
+
+    @cached_property
+    def digest(self) -> bytes:
+        with open_input(self) as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
 
 
 def find_inputs(paths: Paths) -> list[Input]:
@@ -80,37 +87,43 @@ class Stream(io.RawIOBase):
             self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(sys.stdin.fileno()), "rb")
         except OSError as error:
             raise OddwireError(f"cannot read {source.name}: {error.strerror}") from None
-        self._content: Any = xopen(self._file, "rb", threads=0)
-        self._name, self._delivered, self._put_back = source.name, 0, b""
+        self._opened: Any = xopen(self._file, "rb", threads=0)
+        # Read beneath a decompressor's buffer, which throws away its last fill if the data is cut off.
+        buffered: Any = getattr(self._opened, "_buffer", self._opened)
+        self._content = self._file if buffered is self._file else buffered.raw
+        self._name, self._taken, self._put_back = source.name, 0, b""
         self.cut_off = False
         self.on_read: Callable[[int], None] = lambda position: None
 
     @property
     def position(self) -> int:
         """How much of the input is read, in its own bytes where those can be counted."""
-        return self._file.tell() if self._file.seekable() else self._delivered
+        return self._file.tell() if self._file.seekable() else self._taken
 
     def readable(self) -> bool:
         return True
 
     def put_back(self, data: bytes) -> None:
         self._put_back = data + self._put_back
-        self._delivered -= len(data)
 
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer)
         filled = min(len(view), len(self._put_back))
         view[:filled], self._put_back = self._put_back[:filled], self._put_back[filled:]
-        try:
-            while filled < len(view) and not self.cut_off and (size := self._content.readinto1(view[filled:])):
-                filled += size
-        except EOFError:
-            self.cut_off = True
-        except Exception as error:  # each decompressor has errors of its own
-            raise OddwireError(f"cannot read {self._name}: {error}") from error
-        self._delivered += filled
+        while filled < len(view) and not self.cut_off and (size := self._take(view[filled:])):
+            filled += size
+            self._taken += size
         self.on_read(self.position)
         return filled
+
+    def _take(self, view: memoryview) -> int:
+        try:
+            return int(self._content.readinto(view))
+        except EOFError:
+            self.cut_off = True
+            return int(self._content.tell()) - self._taken
+        except Exception as error:  # each decompressor has errors of its own
+            raise OddwireError(f"cannot read {self._name}: {error}") from error
 
     def close(self) -> None:
         if hasattr(self, "_file"):

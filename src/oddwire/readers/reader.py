@@ -24,6 +24,7 @@ class Reader:
         self._groups: defaultdict[Format, list[Input]] = defaultdict(list)
         self._rows: Counter[str] = Counter()
         self._next_flow_id = 0
+        self._alike: defaultdict[object, list[Input]] = defaultdict(list)
         for source in inputs:
             self._sort_in(source)
         sizes = [source.size for group in self._groups.values() for source in group]
@@ -69,8 +70,12 @@ class Reader:
 
     def _sort_in(self, source: Input) -> None:
         head = head_of(source)
-        if kind := next((kind for kind in formats() if kind.recognises(head)), None):
+        alike = self._alike[source.size, hash(head)] if head and source.size else []
+        if twin := next((other for other in alike if other.digest == source.digest), None):
+            self._ledger.skipped_files[source.name] = f"is a copy of {twin.name}"
+        elif kind := next((kind for kind in formats() if kind.recognises(head)), None):
             self._groups[kind].append(source)
+            alike.append(source)
         elif source.from_folder:
             self._ledger.skipped_files[source.name] = _why_unknown(head)
         else:

@@ -45,6 +45,9 @@ class LogSettings:
     year: int | None = None
     """The year of times that name none. By default, the latest that is not after the file's last change."""
 
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February. By default the log must show it, with a day above 12."""
+
     columns: Mapping[str, str] = field(default_factory=dict)
     """For a table of flows with unusual names: from Oddwire's column to the file's."""
 
