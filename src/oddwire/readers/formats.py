@@ -6,7 +6,7 @@ from importlib import import_module
 from oddwire.readers.contract import Format
 
 # Each module has a tuple FORMATS, and is imported only once those before it have failed.
-MODULES = ("captures",)
+MODULES = ("captures", "logs.zeek", "logs.web", "logs.sshd")
 
 
 def formats() -> Iterator[Format]:

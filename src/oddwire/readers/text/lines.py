@@ -4,6 +4,7 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ Key = TypeVar("Key")
 CHUNK_SIZE = 8 << 20
 LONGEST_LINE = 1 << 20
 COUNTING_BLOCK = 1 << 18  # fits the processor's cache
+FIRST_LINES = 60
 TOO_LONG = "line over 1 MiB"
 CUT_OFF = "cut-off last line"
 
@@ -65,6 +67,12 @@ def head_lines(head: bytes) -> list[str]:
     """Give the lines of a file's head, empty ones too, but not one that the head's end cut."""
     lines = text_of(head.removeprefix(BOM_UTF8)).split("\n")
     return [line.removesuffix("\r") for line in (lines[:-1] if len(head) >= HEAD_SIZE and lines[1:] else lines)]
+
+
+def mostly(pattern: str, head: bytes) -> bool:
+    """Whether a third of the first lines match: more than a manual quotes, and fewer than junk can spoil."""
+    lines = pl.Series([*islice(filter(str.strip, head_lines(head)), FIRST_LINES)], dtype=pl.String)
+    return 3 * lines.str.contains(pattern).sum() >= len(lines) > 0
 
 
 def count_byte(data: bytes, byte: bytes) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from oddwire.errors import printable
 from oddwire.readers.contract import Ledger
 from oddwire.readers.text import values
 from oddwire.readers.text.lines import CUT_OFF, Chunk
@@ -14,6 +15,13 @@ LINE = "_line"
 """The column with each row's index in its chunk."""
 TEXT = "_text"
 MALFORMED = "malformed line"
+MOST_REASONS, LONGEST_REASON = 64, 60
+HOST_NAME = r"^[\w.-]*[A-Za-z][\w.-]*$|^unix:$"
+
+
+def not_needed(table: str) -> str:
+    """The reason for skipping the rows of a table that nobody asked for."""
+    return f"{table} not needed"
 
 
 @dataclass
@@ -40,6 +48,18 @@ class Rows:
     def ignore(self, useless: pl.Expr | pl.Series, reason: str) -> None:
         """Skip rows that are sound but of no use."""
         self.ledger.skip(reason, len(self._remove(useless)))
+
+    def ignore_all(self, reason: str) -> None:
+        self.ledger.skip(reason, len(self.frame))
+        self.frame = self.frame.clear()
+
+    def ignore_each(self, reason: pl.Expr) -> None:
+        """Like `ignore`, for the rows that have a reason. Reasons come from the log, so only so many are told apart."""
+        reasons = self.frame.select(reason.str.head(LONGEST_REASON)).to_series()
+        for name, count in reasons.drop_nulls().value_counts(sort=True, name="rows").iter_rows():
+            has_room = name in self.ledger.skipped or len(self.ledger.skipped) < MOST_REASONS
+            self.ledger.skip(printable(name) if has_room else "other records", count)
+        self._remove(reasons.is_not_null())
 
     def reject(self, bad: pl.Expr | pl.Series, reason: str) -> None:
         """Skip bad rows, and note where the first one is."""
@@ -69,6 +89,17 @@ class Rows:
 
     def addresses(self, *names: str, required: bool = True) -> None:
         self.parse(values.addresses, "bad address", *names, required=required)
+
+    def hosts(self, name: str) -> None:
+        """Parse addresses where a server may have logged a looked-up name instead, which gives null."""
+        self.add(pl.when(~pl.col(name).str.contains(HOST_NAME)).then(name))
+        self.addresses(name, required=False)
+
+    def ends(self, *, required: bool = True) -> None:
+        """Parse the columns that say who talked to whom."""
+        self.addresses("src_ip", "dst_ip", required=required)
+        self.ports("src_port", "dst_port")
+        self.protocols("proto")
 
     def ports(self, *names: str) -> None:
         self.parse(values.ports, "bad port", *names)

@@ -14,6 +14,8 @@ LONGEST_ADDRESS = 80  # with brackets and a zone
 LARGEST_COUNT = 1 << 53
 LONGEST_DURATION = 100 * 366 * 86400
 
+ESCAPES = {"\\\\": "\\", '\\"': '"'} | {f"\\x{code:02{case}}": chr(code) for code in range(32, 127) for case in "xX"}
+
 # IANA's keywords, and the spellings of common tools.
 PROTOCOLS = {name: number for number, name in PROTOCOL_NAMES.items()} | {
     **{"hopopt": 0, "igmp": 2, "ggp": 3, "ipv4": 4, "ipip": 4, "ipencap": 4, "egp": 8, "igp": 9, "pup": 12},
@@ -98,3 +100,8 @@ def _within(numbers: pl.Series, largest: int) -> pl.Series:
     if isinstance(low, int | float) and isinstance(high, int | float) and low >= 0 and high <= largest:
         return numbers
     return numbers.to_frame().select(pl.when(pl.first().is_between(0, largest)).then(pl.first())).to_series()
+
+
+def unescaped(text: pl.Expr) -> pl.Expr:
+    """Undo the backslash escapes of a log, but leave bytes that do not print spelled out."""
+    return text.str.replace_many(list(ESCAPES), list(ESCAPES.values()))
