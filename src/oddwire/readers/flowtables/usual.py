@@ -1,0 +1,163 @@
+"""Any other table of flows, by the names that its columns usually have."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from oddwire.readers.flowtables.fields import fill_missing, label, parse_ports, parse_protocol, tcp_flags
+from oddwire.readers.flowtables.own import parse_facts
+from oddwire.readers.flowtables.tables import Dialect, Records, Source
+from oddwire.readers.pairing import unpaired
+from oddwire.readers.pairing.records import COUNTS, IS_ICMP
+from oddwire.readers.text import values
+from oddwire.readers.text.delimited import plain_name
+from oddwire.readers.text.rows import Rows
+from oddwire.readers.text.times import Clock
+from oddwire.records.tables import FLOWS, STATE
+
+_SOURCE, _TARGET = (
+    ("src", "source", "client", "orig", "idorig"),
+    ("dst", "dest", "destination", "server", "resp", "idresp"),
+)
+
+
+def _either(suffixes: str, source: str, target: str) -> tuple[str, str]:
+    """Join each word for a side to each suffix, and add the names that follow no such rule."""
+    first, second = (
+        " ".join(word + suffix for word in words for suffix in suffixes.split()) for words in (_SOURCE, _TARGET)
+    )
+    return f"{first} {source}", f"{second} {target}"
+
+
+_BY_SIDE = {
+    "ip": _either(
+        "ip addr address ipaddr ipaddress ipv4address ipv6address h host",
+        "ipv4srcaddr ipv6srcaddr ipsrc saddr sip src source",
+        "ipv4dstaddr ipv6dstaddr ipdst daddr dip dst dest destination",
+    ),
+    "port": _either("port pt p transportport", "l4srcport portsrc sport spt", "l4dstport portdst dport dsport dpt"),
+    "packets": _either(
+        "packets pkts",
+        "spkts totalfwdpackets totalfwdpacket totfwdpkts src2dstpackets packetsout packetssent pktssent pktstoserver",
+        "dpkts totalbackwardpackets totalbwdpackets totbwdpkts dst2srcpackets packetsin packetsreceived pktsreceived "
+        "pktstoclient outpkts outpackets",
+    ),
+    "bytes": _either(
+        "ipbytes bytes",
+        "sbytes src2dstbytes bytesout bytessent bytestoserver",
+        "dbytes dst2srcbytes bytesin bytesreceived bytestoclient outbytes",
+    ),
+    "payload_bytes": _either(
+        "payloadbytes",
+        "totallengthoffwdpackets totallengthoffwdpacket totlenfwdpkts",
+        "totallengthofbwdpackets totallengthofbwdpacket totlenbwdpkts",
+    ),
+    "flags": _either("flags tcpflags", "", ""),
+}
+# Units of a duration, in seconds.
+DURATIONS = {
+    **dict.fromkeys(("duration", "dur", "durationseconds", "elapsedtimesec"), 1),
+    **dict.fromkeys(("durationms", "flowdurationmilliseconds", "bidirectionaldurationms"), 1e-3),
+    "flowduration": 1e-6,  # CICFlowMeter
+    "eventduration": 1e-9,  # Elastic Common Schema
+}
+ALIASES = {
+    **{name: plain_name(name) for name in FLOWS if name != "flow_id"},
+    **{
+        f"{side}_{name}": names
+        for name, pair in _BY_SIDE.items()
+        for side, names in zip(("src", "dst"), pair, strict=True)
+    },
+    "start": "start starttime stime flowstart flowstartmilliseconds flowstartseconds eventstart firstseen "
+    "datefirstseen bidirectionalfirstseenms timestart timestamp ts datetime time",
+    "end": "end endtime ltime flowend flowendmilliseconds flowendseconds eventend lastseen datelastseen "
+    "bidirectionallastseenms timeend",
+    "day": "date",
+    "duration": " ".join(DURATIONS),
+    "proto": "proto ipproto ipprotocol protocolidentifier networkiananumber networktransport transport protocol",
+    "packets": "packets pkts inpkts inpackets packetdeltacount packetcount totalpackets networkpackets",
+    "bytes": "bytes inbytes octets octetdeltacount bytecount totalbytes networkbytes",
+    "flags": "flags tcpflags tcpcontrolbits",
+    "icmp": "icmptypecodeipv4 icmptype",
+    "state": "state connstate",
+    "label": "label class attack attackcat",
+}
+DERIVED = {"start", "end", "src_ip", "dst_ip", "src_port", "dst_port", "proto", "state", *COUNTS}
+NO_REPLIES = "whether connections were answered, since a table of flows does not say"
+
+
+def _convert(source: Source) -> Iterator[Records | pl.DataFrame]:
+    is_cic = source.columns.get("duration") == "flowduration" and "src_payload_bytes" in source.columns
+    clock = Clock(source.input, source.reading.log_settings, day_first=is_cic or None)
+    is_one_way = None
+    for rows in source.rows():
+        _parse(rows, source, clock)
+        if is_one_way is None and len(rows.frame):
+            is_one_way = _is_one_way(rows.frame, source)
+        rows.add(src_packets=pl.coalesce("src_packets", "packets"), src_bytes=pl.coalesce("src_bytes", "bytes"))
+        if is_one_way:
+            rows.add(dst_packets=pl.lit(0), dst_bytes=pl.lit(0), src_flags=pl.coalesce("src_flags", "flags"))
+            yield Records(rows.frame)
+        else:
+            yield _whole_flows(rows, source)
+
+
+def _parse(rows: Rows, source: Source, clock: Clock) -> None:
+    if "day" in rows.frame:  # the date may hold the time too, or leave it to another column
+        day = pl.col("day").cast(pl.String)
+        time = pl.col("start").cast(pl.String) if "start" in rows.frame else None
+        if time is None or rows.frame.select(time.str.contains(r"^\d\d?:").any()).item():
+            rows.add(start=day if time is None else day + " " + time)
+    rows.addresses("src_ip", "dst_ip")
+    rows.times(clock, "start")
+    rows.times(clock, "end", required=False)
+    if "duration" in rows.frame and "start" in rows.frame and "end" not in rows.frame:
+        unit = DURATIONS.get(source.columns["duration"], 1)
+        # CICFlowMeter writes -1 for some flows of one packet.
+        rows.parse(lambda column: values.seconds(values.reals(column).clip(0) * unit), "bad duration", "duration")
+        rows.add(end=pl.col("start") + pl.col("duration"))
+    parse_protocol(rows)
+    parse_ports(rows, zero_is_echo_reply=False)
+    fill_missing(rows, pl.Int64, *COUNTS, "packets", "bytes", "flags", "src_flags", "icmp")
+    rows.counts(*COUNTS, "packets", "bytes")
+    rows.add(icmp=pl.when(IS_ICMP).then(pl.lit(values.ports(rows.frame["icmp"]))))
+    packed = pl.when(pl.col("icmp") > 255).then("icmp")
+    rows.add(src_port=pl.coalesce(packed // 256, "src_port"), dst_port=pl.coalesce(packed % 256, "dst_port"))
+    rows.add(
+        *(tcp_flags(rows.frame[name]).alias(name) for name in ("flags", "src_flags", "dst_flags") if name in rows.frame)
+    )
+    rows.add(label(rows, source.reading.labels))
+
+
+def _is_one_way(frame: pl.DataFrame, source: Source) -> bool:
+    """Whether a row is one direction: no column is about the reply, and it has flags or some rows mirror others."""
+    if source.columns.keys() & {"dst_packets", "dst_bytes", "dst_payload_bytes", "dst_flags"}:
+        return False
+    if frame.select(
+        pl.col("state").cast(pl.String).is_in(STATE.categories.implode()).any() if "state" in frame else False
+    ).item():
+        return False
+    ends = frame.filter(pl.col("src_port") != pl.col("dst_port"))
+    forth, back = ["src_ip", "src_port", "dst_ip", "dst_port"], ["dst_ip", "dst_port", "src_ip", "src_port"]
+    return frame["flags"].count() > 0 or len(ends.join(ends, left_on=forth, right_on=back, how="semi")) > 0
+
+
+def _whole_flows(rows: Rows, source: Source) -> pl.DataFrame:
+    if "packets" in source.columns and not source.columns.keys() & {"src_packets", "dst_packets", "dst_bytes"}:
+        rows.add(pl.col("dst_packets", "dst_bytes").fill_null(pl.when(pl.col("packets") == 1).then(0)))
+    facts = [name for name in FLOWS if name in source.columns and name not in DERIVED]
+    parse_facts(rows, facts)
+    flows = unpaired(rows.frame)
+    stated = [
+        rows.frame[name].cast(FLOWS[name]).fill_null(flows[name]) if name in flows else rows.frame[name]
+        for name in facts
+    ]
+    if "state" in rows.frame:  # other tools' states have other meanings, and are left out
+        stated.append(rows.frame["state"].cast(pl.String).cast(STATE, strict=False).fill_null(flows["state"]))
+    flows = flows.with_columns(stated)
+    if flows.select(pl.all_horizontal(pl.col("dst_packets", "dst_bytes", "state").is_null()).any()).item():
+        source.reading.ledger.blind_spots.append(NO_REPLIES)
+    return flows
+
+
+USUAL = Dialect("flow table", lambda names: True, ALIASES, _convert)

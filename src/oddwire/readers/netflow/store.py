@@ -1,0 +1,68 @@
+"""Keeps each exporter's templates, within caps."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from oddwire.readers.netflow.exporters import Exporter
+from oddwire.readers.netflow.messages import IPFIX, TEMPLATE_SETS
+from oddwire.readers.netflow.templates import Layout
+
+MOST_EXPORTERS = 16_384
+MOST_TEMPLATES = 65_536
+
+
+class Domain(NamedTuple):
+    """Templates belong to a session. Data whose session never gives one may borrow it from another of the host's."""
+
+    host: Hashable
+    session: Hashable
+    version: int
+    number: int  # the source id, observation domain or engine
+
+
+class Store:
+    """When it is full, the exporter that has been silent longest is forgotten."""
+
+    def __init__(self, evicted: Counter[str]) -> None:
+        self._evicted = evicted
+        self._exporters: OrderedDict[Domain, Exporter] = OrderedDict()
+        self._lenders: OrderedDict[tuple[Domain, int], Domain] = OrderedDict()
+        self._templates = 0
+
+    def exporter(self, domain: Domain) -> Exporter:
+        if exporter := self._exporters.get(domain):
+            self._exporters.move_to_end(domain)
+            return exporter
+        exporter = self._exporters[domain] = Exporter()
+        if len(self._exporters) > MOST_EXPORTERS:
+            self._forget_oldest()
+        return exporter
+
+    def define(self, domain: Domain, template_id: int, layout: Layout | None) -> None:
+        """With no layout, withdraw the template. The id of a template set withdraws all of its kind."""
+        exporter = self.exporter(domain)
+        self._templates -= exporter.template_count
+        for set_id, templates in zip(TEMPLATE_SETS[IPFIX], exporter.templates, strict=True):
+            if template_id == set_id:
+                templates.clear()
+            templates.pop(template_id, None)
+        if layout:
+            exporter.templates[layout.is_options][template_id] = layout
+            self._lenders[key := (domain._replace(session=None), template_id)] = domain
+            self._lenders.move_to_end(key)
+            if len(self._lenders) > MOST_TEMPLATES:
+                self._lenders.popitem(last=False)
+        self._templates += exporter.template_count
+        while self._templates > MOST_TEMPLATES:
+            self._forget_oldest()
+
+    def lender(self, domain: Domain, template_id: int) -> Exporter | None:
+        """The host's session that last defined this template."""
+        lender = self._lenders.get((domain._replace(session=None), template_id))
+        return self._exporters.get(lender) if lender else None
+
+    def _forget_oldest(self) -> None:
+        _, exporter = self._exporters.popitem(last=False)
+        self._templates -= exporter.template_count
+        self._evicted["templates"] += exporter.template_count
