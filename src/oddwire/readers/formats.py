@@ -6,7 +6,17 @@ from importlib import import_module
 from oddwire.readers.contract import Format
 
 # Each module has a tuple FORMATS, and is imported only once those before it have failed.
-MODULES = ("captures", "logs.zeek", "logs.web", "logs.sshd")
+MODULES = (
+    "netflow",  # which takes the captures that hold only exports
+    "captures",
+    "logs.zeek",
+    "logs.suricata",
+    "logs.web",
+    "logs.sshd",
+    "logs.packet_lists",
+    "logs.useless",
+    "flowtables",  # which takes any table, if only to say what it lacks
+)
 
 
 def formats() -> Iterator[Format]:

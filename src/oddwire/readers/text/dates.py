@@ -55,7 +55,7 @@ class Calendar:
             self._day_first = orders.pop()
         elif text := next((text for text, pair in pairs.items() if pair[0] != pair[1] and max(pair) <= 12), None):
             raise OddwireError(
-                f"{where(text)}: {text!r} may have the day or the month first; write dates as in 2024-12-31"
+                f"{where(text)}: {text!r} may have the day or the month first; give --day-first or --month-first"
             )
 
     def _years(self, months: pl.Series, days: pl.Series) -> pl.Series:

@@ -9,7 +9,10 @@ import polars as pl
 from oddwire.records.protocols import PROTOCOL_NAMES
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-IPV4 = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
+_GROUP = "[1-9a-f][0-9a-f]{0,3}"
+_SHORTENED = (f"(?:{_GROUP}:){{{left}}}(?::|(?::{_GROUP}){{1,{6 - left}}})" for left in range(1, 6))
+# Most of the addresses that are written right already, which spares them a call into Python.
+WELL_WRITTEN = rf"^(?:{_OCTET}(?:\.{_OCTET}){{3}}|{_GROUP}(?::{_GROUP}){{7}}|{'|'.join(_SHORTENED)})$"
 LONGEST_ADDRESS = 80  # with brackets and a zone
 LARGEST_COUNT = 1 << 53
 LONGEST_DURATION = 100 * 366 * 86400
@@ -24,12 +27,13 @@ PROTOCOLS = {name: number for number, name in PROTOCOL_NAMES.items()} | {
     **{"ospf": 89, "ospfigp": 89, "etherip": 97, "pim": 103, "ipcomp": 108, "vrrp": 112, "pgm": 113, "l2tp": 115},
     **{"isis": 124, "udplite": 136, "mpls-in-ip": 137, "hip": 139},
 }
+_KEYWORDS, _NUMBERS = pl.Enum(list(PROTOCOLS)), pl.Series(list(PROTOCOLS.values()), dtype=pl.Int32)
 
 
 def addresses(texts: pl.Series) -> pl.Series:
     """Write IPv4 dotted and IPv6 as in RFC 5952. An IPv4-mapped address is its IPv4 host."""
     texts = texts.cast(pl.String)
-    unusual = texts.filter(~texts.str.contains(IPV4)).unique()
+    unusual = texts.filter(~texts.str.contains(WELL_WRITTEN)).unique()
     changes = {text: address for text in unusual if (address := _address(text[:LONGEST_ADDRESS])) != text}
     return texts.replace(changes) if changes else texts
 
@@ -37,13 +41,12 @@ def addresses(texts: pl.Series) -> pl.Series:
 @lru_cache(maxsize=1 << 16)
 def _address(text: str) -> str | None:
     text = text.strip().removeprefix("[").removesuffix("]").partition("%")[0]
+    family = socket.AF_INET6 if ":" in text else socket.AF_INET
     try:
-        if ":" not in text:
-            return socket.inet_ntop(socket.AF_INET, socket.inet_pton(socket.AF_INET, text))
-        address = IPv6Address(socket.inet_pton(socket.AF_INET6, text))
+        text = socket.inet_ntop(family, socket.inet_pton(family, text))
     except (OSError, ValueError):
         return None
-    return str(address.ipv4_mapped or address)
+    return str(IPv6Address(text).ipv4_mapped or IPv6Address(text)) if ":" in text and "." in text else text
 
 
 def counts(column: pl.Series, largest: int = LARGEST_COUNT) -> pl.Series:
@@ -72,6 +75,9 @@ def protocols(column: pl.Series) -> pl.Series:
     """Read IP protocols, by number or by name in any case."""
     if column.dtype.is_numeric():
         return counts(column, 255).cast(pl.Int32)
+    usual = column.cast(pl.String).cast(_KEYWORDS, strict=False)
+    if usual.null_count() == column.null_count():
+        return _NUMBERS.gather(usual.to_physical())
     distinct = column.cast(pl.String).unique().drop_nulls()
     named = distinct.str.strip_chars().str.to_lowercase().replace_strict(PROTOCOLS, default=None, return_dtype=pl.Int64)
     numbers = named.fill_null(counts(distinct, 255))

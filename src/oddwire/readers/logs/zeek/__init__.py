@@ -46,15 +46,19 @@ class _Logs:
 
     def batches(self) -> Iterator[Batch]:
         interim = Interim(self._ledger)
+        with closing(ahead(self._parsed(), 1)) as parsed:
+            for kind, rows, is_open in parsed:
+                table = self._table(kind, rows)
+                if "uid" in table:
+                    by_path = pl.col("path").str.contains(INTERIM_NAME.pattern) if "path" in table else None
+                    table = interim.sift(kind.table, table, pl.coalesce(by_path, is_open))
+                yield {kind.table: table}
+        yield from interim.still_open()
+
+    def _parsed(self) -> Iterator[tuple[Kind, Rows, bool]]:
         with closing(ahead(gathered(self._chunks()), 1)) as parts:
             for (shape, is_open), chunk in parts:
-                for kind, rows in self._rows(shape, chunk):
-                    table = self._table(kind, rows)
-                    if "uid" in table:
-                        by_path = pl.col("path").str.contains(INTERIM_NAME.pattern) if "path" in table else None
-                        table = interim.sift(kind.table, table, pl.coalesce(by_path, is_open))
-                    yield {kind.table: table}
-        yield from interim.still_open()
+                yield from ((kind, rows, is_open) for kind, rows in self._rows(shape, chunk))
 
     def _chunks(self) -> Iterator[tuple[tuple[Shape, bool], Chunk]]:
         for source, shape, is_open in self._files:

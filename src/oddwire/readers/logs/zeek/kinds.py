@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import polars as pl
 
+from oddwire.readers.logs.services import services
 from oddwire.readers.text.delimited import plain_name
 from oddwire.readers.text.rows import Rows
 from oddwire.records.protocols import ICMP, ICMPV6, PROTOCOL_NAMES, TCP, UDP
@@ -68,6 +69,8 @@ def _conn(rows: Rows) -> None:
     # Zeek leaves out a duration of zero.
     end = start + pl.col("duration").fill_null(timedelta(0)) if "duration" in rows.frame else pl.lit(None)
     rows.add(start=start, end=end)
+    if "service" in rows.frame:
+        rows.add(services(rows.frame["service"]))
     present = set(rows.frame["proto"].unique())
     if ICMP in present:
         is_icmpv6 = (proto == ICMP) & pl.col("src_ip").str.contains(":", literal=True)

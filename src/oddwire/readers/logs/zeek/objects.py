@@ -67,4 +67,5 @@ def style_of(head: bytes) -> Style | None:
 
 
 def _is_zeek(found: dict[str, Any]) -> bool:
-    return bool(kind_of(tuple(found)) or ("ts" in found and found.keys() & {"uid", "fuid", "_path", "id.orig_h"}))
+    own_fields = found.keys() & {"uid", "fuid", "_path", "id.orig_h", "id_orig_h"}
+    return bool(own_fields and ("ts" in found or kind_of(tuple(found))))

@@ -69,7 +69,9 @@ def headers_in(head: bytes) -> list[Header]:
     """Give the header of each block that begins in a file's head."""
     if b"#fields" not in head:
         # As zeek-cut -m or a spreadsheet writes it.
-        layout = b"{" not in head[:4] and find_layout(head, lambda names: kind_of(names) is not None)
+        layout = b"{" not in head[:4] and find_layout(
+            head, lambda names: bool({"idorigh", "uid"} & set(names) and kind_of(names))
+        )
         return [Header(layout)] if layout else []
     header, found = Header(), []
     for line in head_lines(head):
