@@ -1,5 +1,5 @@
 """One module for each behaviour. Detectors score and explain; they never print or store."""
 
-from oddwire.detectors import background, host_sweep, port_scan
+from oddwire.detectors import background, host_sweep, port_scan, signatures
 
-DETECTORS = (port_scan.DETECTOR, host_sweep.DETECTOR, background.DETECTOR)
+DETECTORS = (port_scan.DETECTOR, host_sweep.DETECTOR, background.DETECTOR, signatures.DETECTOR)
