@@ -103,3 +103,31 @@ def test_each_nmap_capture_gives_its_one_alert(data):
         (alert,) = oddwire.scan(folder / row["scenario"])
         assert alert.severity.is_alert
         assert (alert.source, alert.target or "", alert.kind) == (row["source"], row["target"], row["kinds"])
+
+
+def test_ja4_matches_the_published_values(data):
+    folder = data / "formats" / "captures" / "ja4"
+    rows = [row for row in rows_of(folder / "ja4-expected.tsv") if row["hello_no"] == "1"]
+    for name in {row["capture"] for row in rows}:
+        expected = {(int(row["sport"]), row["ja4"]) for row in rows if row["capture"] == name}
+        assert set(oddwire.flows(folder / name, table="tls").select("src_port", "ja4").rows()) >= expected, name
+
+
+@pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+@pytest.mark.parametrize(
+    ("table", "column", "field"),
+    [("dns", "query", "dns.qry.name"), ("tls", "server_name", "tls.handshake.extensions_server_name")],
+)
+def test_names_agree_with_tshark(data, tmp_path, table, column, field):
+    paths = [path for path in sorted((data / "traffic").iterdir()) if not path.name.startswith("rdp")]  # it finds none
+    subprocess.run(["mergecap", "-a", "-w", tmp_path / "all.pcapng", *paths], check=True)
+    command = ["tshark", "-nr", tmp_path / "all.pcapng", "-Ynot icmp and not icmpv6", "-Tfields", "-Eaggregator=\n"]
+    expected = set(subprocess.run([*command, f"-e{field}"], capture_output=True, text=True).stdout.splitlines()) - {""}
+    assert {name for path in paths for name in oddwire.flows(path, table=table)[column].drop_nulls()} == expected
+
+
+def test_each_application_is_named_by_its_own_service(data):
+    for path in (data / "traffic").iterdir():
+        application = path.name.split("--")[0]
+        if application not in ("mixed", "voip", "video", "anydesk"):
+            assert oddwire.flows(path)["service"].drop_nulls().mode().to_list() == [application], path.name

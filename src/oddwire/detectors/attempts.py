@@ -71,9 +71,13 @@ def _outcome() -> pl.Expr:
     connected = _was_set("syn") & _was_set("ack")
     brief = sent <= MOST_STEALTH_PACKETS
     bare_resets = (received <= sent) & (pl.col("dst_bytes") / received).is_in(BARE_RESET_SIZES)
-    stealthy = brief & ((state == "RSTRH") | ((received == 0) & ~has_data) | (state.is_null() & bare_resets))
+    no_payload = pl.col("src_payload_bytes") + pl.col("dst_payload_bytes") == 0
+    stealthy = brief & (
+        (state == "RSTRH") | ((received == 0) & ~has_data) | (state.is_null() & (bare_resets | no_payload))
+    )
     refused = (state.is_in(["S0", "REJ", "RSTOS0"]) | stealthy) & ~connected
-    half_open = brief & ~has_data & ~connected & state.is_in(["S1", "RSTO"])
+    known_empty = (pl.col("src_ack") == 0) | (pl.col("src_payload_bytes") == 0)
+    half_open = brief & known_empty & ~has_data & ~connected & state.is_in(["S1", "RSTO"])
     return (
         pl.when(IS_ARP | IS_ICMP)
         .then(pl.when(received == 0).then(FAILED).otherwise(TOUCHED))

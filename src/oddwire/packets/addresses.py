@@ -12,16 +12,19 @@ DOT, COLON, ZERO = b".:0"
 
 
 @kernel
-def write_addresses(flows: Records, sides: Records, role: int, offsets: Records, text: Bytes) -> None:
-    at = offsets[0] = 0
-    for row in range(len(flows)):
-        side = sides[row, role]
-        mapped = side.high == 0 and side.low >> 32 == IPV4_MAPPED >> 32
-        if flows[row].version == 6:
-            at = _ipv6(text, at, side.high, side.low, 6 if mapped else 8)
-        if mapped:
-            at = _ipv4(text, at, side.low)
-        offsets[row + 1] = at
+def write_addresses(is_ipv6: Records, highs: Records, lows: Records, offsets: Records, text: Bytes) -> None:
+    offsets[0] = 0
+    for row in range(len(lows)):
+        offsets[row + 1] = write_address(text, offsets[row], is_ipv6[row], highs[row], lows[row])
+
+
+@inline
+def write_address(text: Bytes, at: int, is_ipv6: bool, high: int, low: int) -> int:
+    """Return where the address ends. The byte after it is spoilt."""
+    mapped = high == 0 and low >> 32 == IPV4_MAPPED >> 32
+    if is_ipv6:
+        at = _ipv6(text, at, high, low, 6 if mapped else 8)
+    return _ipv4(text, at, low) if mapped else at
 
 
 @inline

@@ -1,25 +1,25 @@
 """Turns the flow table's outbox into Polars tables, with no Python object for any flow."""
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import nanoarrow as arrow
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from oddwire.packets import connection
-from oddwire.packets.addresses import LONGEST_ADDRESS, write_addresses
+from oddwire.packets import arrow, connection
+from oddwire.packets.application.names import LONGEST_NAME, Names, write_name
+from oddwire.packets.application.signatures import GREETED, SERVICES
+from oddwire.packets.arrow import Mask
 from oddwire.packets.community_id import ID_SIZE, SCHEDULE_SIZE, write_community_ids
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.layout import ARP, FIRST_SIZES, NO_TIME, SECOND
-from oddwire.packets.memory import Record, Records
+from oddwire.packets.memory import Bytes, Record, Records
 from oddwire.packets.payloads import PAYLOAD_BYTES
 from oddwire.packets.table import Store
 from oddwire.records.protocols import PROTOCOL_NAMES, TCP
-from oddwire.records.tables import FLOW_REVISIONS, PAYLOADS, SIDES, STATE, TCP_FLAGS
+from oddwire.records.tables import FLOW_REVISIONS, PAYLOADS, SIDES, STATE, TCP_FLAGS, TIME
 
-Mask = NDArray[np.bool_]
+STATES = pl.Series(STATE.categories, dtype=STATE)
+SERVICE_NAMES = pl.Series([*(None if name in ("", GREETED) else name for name in SERVICES), "arp"])
 
 
 class SideColumns(NamedTuple):
@@ -82,67 +82,54 @@ def _moments(count: int, total: float, squares: float) -> tuple[float, float]:
     return mean, np.sqrt(max(squares / max(count, 1) - mean * mean, 0.0))
 
 
-def _column(kind: Any, size: int, valid: Mask | None, *buffers: Records, values: Any = None) -> Any:
-    validity = None if valid is None or valid.all() else np.packbits(valid, bitorder="little")
-    children = [] if values is None else [_numbers(values)]
-    return arrow.c_array_from_buffers(kind, size, [validity, *buffers], children=children, validation_level="none")
-
-
-@cache
-def _arrow_type(dtype: np.dtype[Any]) -> Any:
-    return arrow.c_schema(getattr(arrow, dtype.name)())
-
-
-def _numbers(values: Records, valid: Mask | None = None) -> Any:
-    return _column(_arrow_type(values.dtype), len(values), valid, np.ascontiguousarray(values))
-
-
-def _addresses(flows: Records, sides: Records, role: int) -> Any:
-    offsets, text = (np.empty(len(flows) + 1, np.int64), np.empty(len(flows) * LONGEST_ADDRESS + 2, np.uint8))
-    write_addresses(flows, sides, role, offsets, text)
-    return _column(arrow.large_string(), len(flows), None, offsets, text[: offsets[-1]].copy())
-
-
-def _community_ids(flows: Records, sides: Records, is_ip: Mask) -> Any:
+def _community_ids(flows: Records, sides: Records, is_ip: Mask) -> pl.Series:
     text = np.empty(len(flows) * ID_SIZE, np.uint8)
     write_community_ids(flows, sides, np.empty(SCHEDULE_SIZE, np.uint32), text)
-    return _column(arrow.large_string(), len(flows), is_ip, np.arange(len(flows) + 1) * ID_SIZE, text)
+    return arrow.strings(np.arange(len(flows) + 1) * ID_SIZE, text, is_ip)
 
 
-def flow_table(outbox: Store, size: int) -> pl.DataFrame:
+@kernel
+def _write_names(flows: Records, names: Names, offsets: Records, text: Bytes) -> None:
+    offsets[0] = 0
+    for row in range(len(flows)):
+        offsets[row + 1] = write_name(names, flows[row].name, text, offsets[row])
+
+
+def _names(flows: Records, names: Names) -> pl.Series:
+    offsets, text = np.empty(len(flows) + 1, np.int64), np.empty(len(flows) * LONGEST_NAME, np.uint8)
+    _write_names(flows, names, offsets, text)
+    return arrow.strings(offsets, text, np.diff(offsets) > 0)
+
+
+def flow_table(outbox: Store, size: int, names: Names) -> pl.DataFrame:
     flows, sides = outbox.flows[:size], outbox.sides[:size]
     by_side = SideColumns(**{name: np.empty((2, size), dtype) for name, dtype in NUMPY_TYPES.items()})
     states, offsets = np.empty(size, np.uint8), np.empty(size + 1, np.int64)
     first_sizes = np.empty(size * FIRST_SIZES, np.int32)
     _transpose(flows, sides, by_side, states, offsets, first_sizes)
 
-    proto, start = flows["proto"].astype(np.int32), flows["start"].copy()
+    proto, start, versions = flows["proto"].astype(np.int32), flows["start"].copy(), flows["version"].copy()
     is_ip, timed = proto != ARP, start != NO_TIME
     columns = {
-        "start": _numbers(start, timed),
-        "end": _numbers(flows["end"], timed),
-        "proto": _numbers(proto, is_ip),
-        "state": _numbers(states),
+        "start": arrow.numbers(start, timed).cast(TIME),
+        "end": arrow.numbers(flows["end"].copy(), timed).cast(TIME),
+        "proto": arrow.numbers(proto, is_ip),
+        "state": STATES.gather(states),
+        "service": SERVICE_NAMES.gather(np.where(is_ip, flows["service"], len(SERVICES))),
         "community_id": _community_ids(flows, sides, is_ip),
-        "first_sizes": _column(arrow.large_list(arrow.int32()), size, None, offsets, values=first_sizes[: offsets[-1]]),
-        "flow_id": _numbers(flows["id"]),
-        "revision": _numbers(flows["revision"]),
-        "final": _numbers(flows["final"].view(np.uint8)),
+        "dst_name": _names(flows, names),
+        "first_sizes": arrow.lists(offsets, first_sizes),
+        "flow_id": arrow.numbers(flows["id"].copy()),
+        "revision": arrow.numbers(flows["revision"].copy()),
+        "final": pl.Series(flows["final"].copy()),
     }
     known = {"port": np.isin(proto, list(PROTOCOL_NAMES)), **dict.fromkeys(TCP_FLAGS, proto == TCP)}
     for role, side in enumerate(SIDES):
-        columns[f"{side}_ip"] = _addresses(flows, sides, role)
+        columns[f"{side}_ip"] = arrow.addresses(versions, sides["high"][:, role], sides["low"][:, role])
         known |= {"size": by_side.packets[role] > 0, "gap": timed & (by_side.packets[role] > 1)}
         for name, values in by_side._asdict().items():
-            columns[f"{side}_{name}"] = _numbers(values[role], known.get(name.split("_")[0]))
-
-    table = pl.DataFrame({name: pl.Series(column) for name, column in columns.items()})
-    table = table.with_columns(
-        state=pl.Series(STATE.categories, dtype=STATE).gather(states),
-        service=pl.when(pl.col("proto").is_null()).then(pl.lit("arp")),
-        dst_name=None,
-    )
-    return table.select(FLOW_REVISIONS.names()).cast(FLOW_REVISIONS)
+            columns[f"{side}_{name}"] = arrow.numbers(values[role], known.get(name.split("_")[0]))
+    return pl.DataFrame({name: columns[name] for name in FLOW_REVISIONS})
 
 
 def payload_table(outbox: Store, size: int) -> pl.DataFrame:
@@ -150,7 +137,9 @@ def payload_table(outbox: Store, size: int) -> pl.DataFrame:
     columns = {"flow_id": pl.Series(outbox.flows["id"][:size].copy())}
     for role, side in enumerate(SIDES):
         sizes = outbox.payloads.extents["size"][role : 2 * size : 2]
-        content = outbox.payloads.content[role : 2 * size : 2][np.arange(PAYLOAD_BYTES) < sizes[:, None]]
+        content = outbox.payloads.content.reshape(-1, PAYLOAD_BYTES)[role : 2 * size : 2][
+            np.arange(PAYLOAD_BYTES) < sizes[:, None]
+        ]
         offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        columns[f"{side}_payload"] = pl.Series(_column(arrow.large_binary(), size, None, offsets, content))
+        columns[f"{side}_payload"] = arrow.strings(offsets, content, kind="binary")
     return pl.DataFrame(columns, schema=PAYLOADS).filter(outbox.flows["final"][:size].copy())

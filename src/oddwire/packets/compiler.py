@@ -14,17 +14,25 @@ import numba
 import platformdirs
 from numba.core import caching
 
+from oddwire.packets.pipeline import HelperCompiler, with_plain_types
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
 # Kernels allocate nothing, so Numba's reference counting (_nrt) would only slow each call.
 _OPTIONS = {"boundscheck": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def inline(function: Function) -> Function:
     """Compile a function into the kernels that call it. Python cannot call it."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, with_plain_types(numba.njit(function, forceinline=True, **_HELPER_OPTIONS)))
+
+
+def routine(function: Function) -> Function:
+    """Like `inline`, but compiled once however many places call it: for what is large and seldom run."""
+    return cast(Function, with_plain_types(numba.njit(function, forceinline=False, **_HELPER_OPTIONS)))
 
 
 def kernel(function: Function) -> Function:
@@ -39,7 +47,8 @@ def cache_folder() -> Path:
     """Name the folder after all kernel sources: Numba would miss a change in a function's callee."""
     digest = hashlib.sha256(f"{numba.__version__} {sys.implementation.cache_tag}".encode())
     package = Path(__file__).parent
-    for source in sorted([*package.glob("*.py"), *package.with_name("records").glob("*.py")]):
+    constants = (package.with_name("records") / name for name in ("protocols.py", "states.py"))
+    for source in sorted([*package.rglob("*.py"), *constants]):
         digest.update(source.read_bytes())
     root = os.environ.get("ODDWIRE_CACHE_DIR") or platformdirs.user_cache_dir("oddwire")
     return Path(root, f"kernels-{digest.hexdigest()[:16]}")

@@ -21,7 +21,7 @@ from oddwire.records.protocols import (
 )
 from oddwire.records.states import State
 
-SEQUENCE_MASK = 0xFFFF_FFFF
+SEQUENCE_MASK, HALF_RANGE = 0xFFFF_FFFF, 0x8000_0000
 FIRST_IPV4_MULTICAST = IPV4_MAPPED | 224 << 24
 
 EPHEMERAL, REGISTERED, WELL_KNOWN = range(3)
@@ -96,6 +96,18 @@ def follow(packet: Record, sender: Record, receiver: Record) -> None:
         sender.base_seq, sender.knows_base = packet.seq, True
     if flags & ACK and not receiver.knows_base:
         receiver.base_seq, receiver.knows_base = packet.ack, True
+
+
+@inline
+def stream_position(packet: Record, sender: Record) -> int:
+    """Count from the sender's first payload byte to this segment's."""
+    return int((packet.seq + (packet.flags & SYN != 0) - sender.base_seq) & SEQUENCE_MASK)
+
+
+@inline
+def distance(start: int, end: int) -> int:
+    """Subtract positions that wrap around."""
+    return ((end - start + HALF_RANGE) & SEQUENCE_MASK) - HALF_RANGE
 
 
 @inline

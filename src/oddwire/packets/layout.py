@@ -55,7 +55,11 @@ FLOW = record_type(
     originator="u1",  # which side opened it; side 0 sent the first packet seen
     size_count="u1",
     first_sizes=("i4", (FIRST_SIZES,)),  # negative from side 1
-    queue="i8",  # where it belongs once it is no longer fresh
+    queue="u1",  # where it belongs once it is no longer fresh
+    service="u1",
+    saw_hello="?",
+    has_dialogue="?",
+    name="u4",  # what its responder was looked up by
 )
 
 SIDE = record_type(
@@ -82,7 +86,10 @@ SIDE = record_type(
     psh="u4",
     ack="u4",
     urg="u4",
-    padding="i8",  # to two whole cache lines
+    consumed="u4",  # how much of its stream the parser has dealt with
+    window="u2",  # 0 while it has none
+    phase="u1",
+    tries="u1",
 )
 
 

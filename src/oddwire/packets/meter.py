@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oddwire.packets.application.facts import Facts
+from oddwire.packets.application.streams import new_streams
 from oddwire.packets.columns import flow_table, payload_table
 from oddwire.packets.decoder import decode
 from oddwire.packets.fragments import MOST_PIECES, new_fragments
@@ -55,25 +57,31 @@ class Meter:
     """Assembles flows. With `interim`, it reports unanswered attempts and long flows before they end."""
 
     def __init__(
-        self, settings: FlowSettings, *, payloads: bool = False, interim: bool = False, batch_rows: int = BATCH_ROWS
+        self,
+        settings: FlowSettings,
+        *,
+        tables: frozenset[str] = frozenset(),
+        interim: bool = False,
+        batch_rows: int = BATCH_ROWS,
     ) -> None:
-        self._table = new_table(settings, max(batch_rows, RECORDS_PER_PACKET), payloads, interim)
+        self._table = new_table(settings, max(batch_rows, RECORDS_PER_PACKET), "payloads" in tables, interim)
         self._status = self._table.status[0]
-        self._payloads = payloads
+        self._streams, self._tables = new_streams(settings.max_flows, tables), tables
+        self._facts = Facts(self._streams.parsers)
         self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
 
     @property
-    def flows(self) -> int:
-        return int(self._status["flows_opened"])
-
-    @property
-    def evicted(self) -> int:
-        return int(self._status["evicted"])
+    def evicted(self) -> dict[str, int]:
+        return {
+            "flows": int(self._status["evicted"]),
+            "unfinished messages": int(self._streams.pool["evicted"][0]),
+            "application messages": self._facts.evicted,
+        }
 
     def add(self, batch: Packets) -> Iterator[Batch]:
         packets = batch.packets
         while len(packets):
-            packets = packets[track(self._table, packets, batch.data, batch.arena, self.skipped) :]
+            packets = packets[track(self._table, self._streams, packets, batch.data, batch.arena, self.skipped) :]
             if self._status["packets_since_sweep"] == SWEEP_INTERVAL:
                 self._status["packets_since_sweep"] = 0
                 yield from self._run(sweep)
@@ -90,7 +98,8 @@ class Meter:
         """End every flow, and give the table's memory back."""
         yield from self._run(drain)
         # A small capture has only this batch, and reads best in order.
-        yield {name: table.sort("flow_id", maintain_order=True) for name, table in self._empty_outbox().items()}
+        last = self._empty_outbox()
+        yield {**last, "flows": last["flows"].sort("flow_id", maintain_order=True)}
         del self._table
 
     def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Batch]:
@@ -99,7 +108,9 @@ class Meter:
 
     def _empty_outbox(self) -> Batch:
         size, self._status["records"] = int(self._status["records"]), 0
-        batch = {"flows": flow_table(self._table.outbox, size)}
-        if self._payloads:
+        batch = {"flows": flow_table(self._table.outbox, size, self._streams.parsers.names)}
+        if self._streams.parsers.wanted.any():
+            batch.update(self._facts.tables(ended_flows=batch["flows"]["flow_id"].filter(batch["flows"]["final"])))
+        if "payloads" in self._tables:
             batch["payloads"] = payload_table(self._table.outbox, size)
         return batch

@@ -11,8 +11,9 @@ from oddwire.packets.connection import comes_from_responder
 from oddwire.packets.index import Index, new_index
 from oddwire.packets.layout import FLOW, NO_TIME, SECOND, SIDE
 from oddwire.packets.memory import Record, Records, aligned_zeros, clear, prefetch, record_type
-from oddwire.packets.payloads import Payloads, copy_row, new_payloads
+from oddwire.packets.payloads import copy_row, new_payloads
 from oddwire.packets.queues import END, FREE, FRESH, FRESH_TIME, Queues, new_queues
+from oddwire.packets.windows import Windows
 from oddwire.records.settings import FlowSettings
 
 QUEUE_LAG = SECOND  # a busy flow goes to the back of its queue at most this often
@@ -34,7 +35,7 @@ STATUS = record_type(
 class Store(NamedTuple):
     flows: Records
     sides: Records  # two for each flow
-    payloads: Payloads
+    payloads: Windows
 
 
 class Table(NamedTuple):

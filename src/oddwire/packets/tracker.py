@@ -2,6 +2,9 @@
 
 from oddwire.packets import connection, payloads, queues
 from oddwire.packets import index as lookup
+from oddwire.packets.application.messages import has_room
+from oddwire.packets.application.names import digest, recall
+from oddwire.packets.application.streams import Streams, listen
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.index import NOT_FOUND
 from oddwire.packets.layout import FIRST_SIZES, NO_TIME, Skip
@@ -17,14 +20,14 @@ ONE_WAY_CONNECTION = 8  # more segments than any attempt has, so the capture mis
 
 
 @kernel
-def track(table: Table, packets: Records, data: Bytes, arena: Bytes, skipped: Records) -> int:
+def track(table: Table, streams: Streams, packets: Records, data: Bytes, arena: Bytes, skipped: Records) -> int:
     """Return how many packets were taken before a sweep fell due or the outbox filled up."""
-    status = table.status[0]
+    status, live, parsers = table.status[0], table.live, streams.parsers
     count = min(len(packets), SWEEP_INTERVAL - status.packets_since_sweep)
     for number in range(count):
         packets[number].hash = lookup.hash_of(table.directory, packets[number])
     for number in range(count):
-        if room(table) < RECORDS_PER_PACKET:
+        if room(table) < RECORDS_PER_PACKET or not (has_room(parsers.texts) and has_room(parsers.hellos)):
             return number
         _fetch_ahead(table, packets, number, count)
         packet = packets[number]
@@ -34,11 +37,15 @@ def track(table: Table, packets: Records, data: Bytes, arena: Bytes, skipped: Re
             skipped[Skip.REPLY_TO_EVICTED_FLOW.value] += 1
             continue
         _update(table, slot, side, packet)
-        if len(table.live.payloads.extents):
-            source = arena if packet.rebuilt else data
-            payloads.keep(table.live.payloads, 2 * slot + side, source, packet, table.live.sides[slot, side])
-        if status.interim and abs(packet.time - table.live.flows[slot].reported) >= status.active_timeout:
-            table.live.flows[slot].reported = packet.time
+        flow, source = live.flows[slot], arena if packet.rebuilt else data
+        if flow.size_count == 1:
+            client, server = live.sides[slot, flow.originator], live.sides[slot, 1 - flow.originator]
+            flow.name = recall(parsers.names, digest(client.high, client.low), digest(server.high, server.low))
+        listen(streams, slot, flow, live.sides, side, packet, source)
+        if len(live.payloads.extents):
+            payloads.keep(live.payloads, 2 * slot + side, source, packet, live.sides[slot, side])
+        if status.interim and abs(packet.time - flow.reported) >= status.active_timeout:
+            flow.reported = packet.time
             report(table, slot, False)
     return int(count)
 

@@ -27,7 +27,7 @@ def read_packets(
     inputs: Sequence[Input], reading: Reading, divert: Divert | None = None, chunk_size: int = CHUNK_SIZE
 ) -> Iterator[Batch]:
     framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
-    meter = Meter(reading.flow_settings, payloads="payloads" in reading.tables)
+    meter = Meter(reading.flow_settings, tables=reading.tables)
     chunks = _chunks(framer, _in_time_order(inputs), reading)
     with closing(ahead(decoder.packets(chunks), CHUNKS_AHEAD)) as decoded:
         for packets in decoded:
@@ -36,7 +36,7 @@ def read_packets(
                 yield from batches
             yield from meter.add(packets)
     yield from meter.finish()
-    reading.ledger.evicted["flows"] += meter.evicted
+    reading.ledger.evicted.update(meter.evicted)
     _account(reading.ledger, framer.totals, decoder.skipped + meter.skipped)
 
 

@@ -1,0 +1,1 @@
+"""Application facts from payloads: services, DNS, HTTP, TLS, QUIC, SSH and logins."""

@@ -1,0 +1,106 @@
+"""DNS messages (RFC 1035). Each question becomes a message: its name, then a line for each answer."""
+
+from oddwire.packets.addresses import LONGEST_ADDRESS, write_address
+from oddwire.packets.application import names as lookups
+from oddwire.packets.application.messages import MOST_BYTES, NEWLINE, Messages, Turn, commit, discard, put, put_text
+from oddwire.packets.application.names import NO_NAME, Names
+from oddwire.packets.compiler import inline, routine
+from oddwire.packets.layout import IPV4_MAPPED
+from oddwire.packets.memory import Bytes, be16, be32, be64, u8
+
+HEADER, RESPONSE, POINTER = 12, 0x8000, 0xC0
+LONGEST_NAME, MOST_POINTERS, MOST_RECORDS = 255, 32, 128
+A, AAAA, MX, SRV, TXT, NULL = 1, 28, 15, 33, 16, 10
+NAME_TYPES = (2, 5, 6, 12, 39)  # NS, CNAME, SOA, PTR and DNAME start with a name
+CLASSES = (1, 3, 4, 254, 255)
+DOT = ord(".")
+BROKEN = -1
+
+
+@routine
+def read(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, end: int, wanted: bool) -> bool:
+    """Return whether this was DNS. Even if it is not `wanted`, its answers name later flows."""
+    if end - start < HEADER:
+        return False
+    flags, questions, cursor = be16(data, start + 2), min(be16(data, start + 4), MOST_RECORDS), out.cursor[0]
+    is_response, at = flags & RESPONSE != 0, start + HEADER
+    # Multicast DNS announces answers to no question.
+    for number in range(max(questions, 1)):
+        kind = -1
+        if questions:
+            at = _name(out, data, start, at, end)
+            if at == BROKEN or end - at < 4 or be16(data, at + 2) & 0x7FFF not in CLASSES:
+                discard(out)
+                return number > 0
+            kind, at = be16(data, at), at + 4
+        key = be16(data, start) << 16 | kind & 0xFFFF
+        for place in range(cursor.start, min(cursor.at, MOST_BYTES)):
+            key = key * 1_000_003 + (u8(out.content, place) | 0x20)
+        if is_response and number >= questions - 1:
+            _answers(out, names, turn, data, start, at, end)
+        if wanted:
+            message = commit(out, turn, key, not is_response, is_response)
+            message.code, message.outcome = kind, flags & 0xF if is_response else -1
+        discard(out)
+    return True
+
+
+@routine
+def _name(out: Messages, data: Bytes, start: int, at: int, end: int) -> int:
+    """Write a name, and return where its first part ends."""
+    after, size, pointers = BROKEN, 0, 0
+    while at < end and size <= LONGEST_NAME and pointers <= MOST_POINTERS:
+        length = u8(data, at)
+        if length == 0:
+            if size == 0:
+                put(out, DOT)
+            return after if pointers else at + 1
+        if length >= POINTER and at + 2 <= end:
+            after = after if pointers else at + 2
+            at, pointers = start + (be16(data, at) & 0x3FFF), pointers + 1
+        elif length < 64 and at + 1 + length <= end:
+            if size:
+                put(out, DOT)
+            put_text(out, data, at + 1, at + 1 + length)
+            at, size = at + 1 + length, size + 1 + length
+        else:
+            break
+    return BROKEN
+
+
+@inline
+def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, at: int, end: int) -> None:
+    cursor, name = out.cursor[0], NO_NAME
+    question_end = cursor.at
+    for _ in range(min(be16(data, start + 6), MOST_RECORDS)):
+        mark = cursor.at
+        at = _name(out, data, start, at, end)
+        cursor.at = mark
+        if at == BROKEN or end - at < 10 or mark + LONGEST_ADDRESS + 8 > MOST_BYTES:
+            return
+        kind, size, at = be16(data, at), be16(data, at + 8), at + 10
+        if end - at < size:
+            return
+        put(out, NEWLINE)
+        if (kind == A and size == 4) or (kind == AAAA and size == 16):
+            high, low = (0, IPV4_MAPPED | be32(data, at)) if kind == A else (be64(data, at), be64(data, at + 8))
+            cursor.at = write_address(out.content, cursor.at, kind == AAAA, high, low)
+            name = name if name else lookups.store(names, out.content, cursor.start, question_end)
+            if name:
+                client = lookups.digest(turn.receiver.high, turn.receiver.low)
+                lookups.remember(names, client, lookups.digest(high, low), name)
+        elif kind in (TXT, NULL):
+            _strings(out, data, at, at + size, kind == TXT)
+        elif (kind not in NAME_TYPES and kind not in (MX, SRV)) or _name(
+            out, data, start, at + (2 if kind == MX else 6 if kind == SRV else 0), end
+        ) == BROKEN:
+            cursor.at = mark
+        at += size
+
+
+@inline
+def _strings(out: Messages, data: Bytes, at: int, end: int, counted: bool) -> None:
+    while at < end:
+        stop = min(at + 1 + u8(data, at), end) if counted else end
+        put_text(out, data, at + counted, stop)
+        at = stop

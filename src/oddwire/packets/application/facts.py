@@ -1,0 +1,92 @@
+"""Builds the dns, http and logins tables from exchanges."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from oddwire.packets.application.exchanges import ENDS, Exchanges, as_rows, or_null, take, texts
+from oddwire.packets.application.logins import FAILURE, SUCCESS
+from oddwire.packets.application.parsers import TABLE_SERVICES, Parsers
+from oddwire.packets.application.services import SSH
+from oddwire.packets.application.signatures import SERVICES
+from oddwire.packets.application.tls import Hellos
+from oddwire.packets.application.users import user_name
+from oddwire.records.dns import RECORD_TYPES, RESPONSE_CODES
+
+QUESTION, ANSWER = pl.col("questions").list.first(), pl.col("answer")
+
+
+def _named(code: str, names: dict[int, str], prefix: str) -> pl.Expr:
+    unnamed = pl.when(pl.col(code) >= 0).then(pl.format(f"{prefix}{{}}", code))
+    return pl.col(code).replace_strict(names, default=unnamed)
+
+
+def _dns(exchanges: pl.DataFrame) -> pl.DataFrame:
+    lines = ANSWER.str.split("\n")
+    return exchanges.select(
+        "time",
+        *ENDS,
+        query=or_null(pl.coalesce(QUESTION, lines.list.first())),
+        qtype=_named("code", RECORD_TYPES, "TYPE"),
+        rcode=_named("outcome", RESPONSE_CODES, "RCODE"),
+        answers=lines.list.slice(1),
+    )
+
+
+def _header(head: pl.Expr, name: str) -> pl.Expr:
+    return head.str.extract(rf"\n(?i:{name}):(?: |\\x09)*([^\n]*)").str.strip_chars_end(" ")
+
+
+def _http(exchanges: pl.DataFrame) -> pl.DataFrame:
+    start = QUESTION.str.extract_groups(r"^(?<method>[^ \n]+) +(?<uri>[^\n]*?)(?: +HTTP/(?<version>1\.\d))?\n")
+    return exchanges.with_columns(start.struct.unnest()).select(
+        "time",
+        *ENDS,
+        "method",
+        "uri",
+        host=_header(QUESTION, "host"),
+        version=pl.coalesce("version", ANSWER.str.slice(5, 3)),
+        user_agent=_header(QUESTION, "user-agent"),
+        referrer=_header(QUESTION, "referer"),
+        status=ANSWER.str.slice(9, 3).cast(pl.Int32, strict=False),
+        content_type=_header(ANSWER, "content-type"),
+        request_bytes=_header(QUESTION, "content-length").cast(pl.Int64, strict=False),
+        response_bytes=_header(ANSWER, "content-length").cast(pl.Int64, strict=False),
+    )
+
+
+def _logins(exchanges: pl.DataFrame) -> pl.DataFrame:
+    is_ssh, lines = pl.col("service") == SSH, pl.col("questions").list.join("\n")
+    only_a_name = lines.str.contains(r"^(?i:USER[^\n]*\n?)+$") & ANSWER.is_null()
+    return exchanges.filter(is_ssh | ~only_a_name).select(
+        "time",
+        *ENDS,
+        service=pl.col("service").replace_strict(dict(enumerate(SERVICES))),
+        user=user_name(pl.when(~is_ssh).then(lines)),
+        success=pl.col("outcome").replace_strict({SUCCESS: True, FAILURE: False}, default=None),
+        attempts=pl.when(~is_ssh).then(1),
+        client=pl.when(is_ssh).then(QUESTION),
+        server=pl.when(is_ssh).then(ANSWER),
+    )
+
+
+BUILDERS = {"dns": _dns, "http": _http, "logins": _logins}
+
+
+class Facts:
+    def __init__(self, parsers: Parsers) -> None:
+        self._parsers, self._exchanges, self._hellos = parsers, Exchanges(), Hellos()
+
+    @property
+    def evicted(self) -> int:
+        dropped = sum(int(messages.cursor["dropped"][0]) for messages in (self._parsers.texts, self._parsers.hellos))
+        return self._exchanges.evicted + dropped
+
+    def tables(self, ended_flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
+        records, content = take(self._parsers.texts)
+        exchanges = self._exchanges.pair(as_rows(records).with_columns(texts(content)), ended_flows)
+        for table, build in BUILDERS.items():
+            if len(found := exchanges.filter(pl.col("service").is_in(TABLE_SERVICES[table]))):
+                yield table, build(found)
+        if (rows := self._hellos.table(*take(self._parsers.hellos))) is not None:
+            yield "tls", rows

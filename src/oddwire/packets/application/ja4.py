@@ -1,0 +1,31 @@
+"""The JA4 fingerprint of a TLS client, as FoxIO specifies it."""
+
+import hashlib
+from functools import lru_cache
+
+VERSIONS = {"0304": "13", "0303": "12", "0302": "11", "0301": "10", "0300": "s3", "0002": "s2"}
+SERVER_NAME, ALPN = "0000", "0010"
+
+
+def _hashed(*lists: list[str]) -> str:
+    text = "_".join(",".join(values) for values in lists if values)
+    return hashlib.sha256(text.encode()).hexdigest()[:12] if lists[0] else "0" * 12
+
+
+def _letters(protocol: bytes) -> str:
+    """Take the first and last bytes of the first ALPN value."""
+    if not protocol[:1].isascii():
+        return "99"  # as in FoxIO's own programs and published values, though the text asks for hex here too
+    return protocol.decode() if protocol.isalnum() else protocol.hex()[::3] or "00"
+
+
+@lru_cache(1 << 12)
+def fingerprint(parts: str) -> str:
+    """Turn what `read_hellos` found into a JA4, all but the first letter, which names the transport."""
+    *lists, rest = parts.split("|")
+    extensions, ciphers, algorithms = (text.split(",")[:-1] for text in lists)
+    version, protocol = rest[:4], bytes.fromhex(rest[4:])
+    name = "d" if SERVER_NAME in extensions else "i"
+    counts = f"{min(len(ciphers), 99):02}{min(len(extensions), 99):02}"
+    others = [kind for kind in extensions if kind not in (SERVER_NAME, ALPN)]
+    return f"{VERSIONS.get(version, '00')}{name}{counts}{_letters(protocol)}_{_hashed(ciphers)}_{_hashed(others, algorithms)}"

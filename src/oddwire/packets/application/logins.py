@@ -1,0 +1,94 @@
+"""SSH banners (RFC 4253), and logins to FTP, SMTP, POP3 and IMAP.
+
+In those four, each of the client's lines gets one final reply, in order. `dialogue.marks` queues a bit for each
+line that is `waiting`, set if it tried to log in. Messages are the lines that may name the user, and the verdicts.
+"""
+
+from oddwire.packets.application.lines import DONE, NO_LINE, SPACE, line, token, word
+from oddwire.packets.application.messages import Messages, Turn, commit, put_text
+from oddwire.packets.application.services import FTP, IMAP, POP3, SMTP, SSH
+from oddwire.packets.compiler import inline, routine
+from oddwire.packets.memory import Bytes, be16, be32, u8
+
+FAILURE, SUCCESS, UNDECIDED, GO_ON, NOT_FINAL = range(5)
+MOST_WAITING = 62
+
+BANNER, LITERAL_END = int.from_bytes(b"SSH-"), int.from_bytes(b"+}")
+USER, PASS, AUTH, OK = map(word, (b"user", b"pass", b"auth", b"ok"))
+NAMING_ATTEMPTS = tuple(map(word, (b"apop", b"login", b"authenticate")))
+MAIL_CONTENT = tuple(map(word, (b"data", b"bdat")))
+PLUS, STAR, POP3_OK, POP3_ERROR, LOGGED_IN = map(word, (b"+", b"*", b"+ok", b"-err", b"230"))
+
+
+@routine
+def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> int:
+    """Return where the next line starts, or `at` to wait for more."""
+    text_end, next_line = line(data, at, end)
+    if next_line == NO_LINE:
+        return at
+    from_client = turn.side == turn.flow.originator
+    if turn.flow.service == SSH:
+        if text_end - at >= 4 and be32(data, at) == BANNER:
+            put_text(out, data, at, text_end)
+            commit(out, turn, 0, from_client, turn.dialogue.asked > 0)
+            turn.dialogue.asked += 1
+            turn.sender.phase = DONE
+    elif from_client:
+        _command(out, turn, data, at, text_end)
+    else:
+        _reply(out, turn, data, at, text_end)
+    return next_line
+
+
+@inline
+def _command(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
+    dialogue, service = turn.dialogue, turn.flow.service
+    if service == IMAP and not dialogue.continues:
+        at = min(token(data, at, end, SPACE)[1] + 1, end)  # past the tag
+    verb, verb_end = token(data, at, end, SPACE)
+    # FTP's AUTH starts TLS, and POP3's without an argument lists mechanisms.
+    attempt = verb == PASS or verb in NAMING_ATTEMPTS or (verb == AUTH and service != FTP and verb_end + 1 < end)
+    attempt |= dialogue.continues
+    if attempt or verb == USER:
+        put_text(out, data, at, verb_end if verb == PASS else end)
+        commit(out, turn, dialogue.asked - dialogue.continues, True, False)
+        dialogue.asked += attempt and not dialogue.continues
+    elif service == SMTP and verb in MAIL_CONTENT:
+        turn.sender.phase = turn.receiver.phase = DONE
+    # After such a literal, an IMAP command goes on with no reply between (RFC 7888).
+    dialogue.continues = service == IMAP and attempt and end - at >= 2 and be16(data, end - 2) == LITERAL_END
+    if not dialogue.continues and dialogue.waiting < MOST_WAITING:
+        dialogue.marks |= int(attempt) << dialogue.waiting
+        dialogue.waiting += 1
+
+
+@inline
+def _verdict(service: int, data: Bytes, at: int, end: int) -> int:
+    first, first_end = token(data, at, end, SPACE)
+    if service in (POP3, IMAP) and first == PLUS:
+        return GO_ON
+    if service == POP3:
+        return SUCCESS if first == POP3_OK else FAILURE if first == POP3_ERROR else NOT_FINAL
+    if service == IMAP:
+        return NOT_FINAL if first == STAR else SUCCESS if token(data, first_end + 1, end, SPACE)[0] == OK else FAILURE
+    if first_end - at != 3 or first & 0xF0F0F0 != 0x303030:
+        return NOT_FINAL
+    digit = u8(data, at) & 0xF
+    return (NOT_FINAL, NOT_FINAL, SUCCESS, GO_ON, UNDECIDED, FAILURE)[digit] if digit < 6 else NOT_FINAL
+
+
+@inline
+def _reply(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
+    dialogue, verdict = turn.dialogue, _verdict(turn.flow.service, data, at, end)
+    if verdict == NOT_FINAL or dialogue.waiting == 0:
+        return
+    attempt = dialogue.marks & 1 != 0
+    dialogue.marks >>= 1
+    dialogue.waiting -= 1
+    if attempt and verdict == GO_ON:
+        dialogue.continues = True
+    elif attempt or token(data, at, end, SPACE)[0] == LOGGED_IN:  # FTP may ask for no password
+        commit(out, turn, dialogue.answered, False, True).outcome = verdict
+        dialogue.answered += 1
+        if verdict == SUCCESS:
+            turn.sender.phase = turn.receiver.phase = DONE

@@ -1,0 +1,70 @@
+"""Fixed-size buffers that put a stream's bytes in order. Where segments overlap, the bytes that came first stay."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddwire.packets.compiler import inline
+from oddwire.packets.memory import Bytes, Records, copy_bytes, record_type
+
+# The first `size` bytes are in place. Up to `reach`, `held` says which others are.
+EXTENT = record_type(size="i4", reach="i4")
+
+
+class Windows(NamedTuple):
+    width: int
+    extents: Records
+    content: Bytes
+    held: Bytes
+
+
+def new_windows(count: int, width: int) -> Windows:
+    return Windows(width, np.zeros(count, EXTENT), np.zeros(count * width, np.uint8), np.zeros(count * width, np.uint8))
+
+
+@inline
+def fill(windows: Windows, number: int, offset: int, data: Bytes, at: int, size: int) -> None:
+    """Put data[at:at + size] at `offset`, as far as it fits and is new."""
+    extent, base = windows.extents[number], number * windows.width
+    first, end = max(offset, extent.size), min(offset + size, windows.width)
+    if first >= end:
+        return
+    if first == extent.reach == extent.size:
+        copy_bytes(windows.content, base + first, data, at + first - offset, end - first)
+        extent.size = extent.reach = end
+        return
+    for place in range(extent.reach, end):
+        windows.held[base + place] = 0
+    extent.reach = max(extent.reach, end)
+    for place in range(first, end):
+        if not windows.held[base + place]:
+            windows.content[base + place], windows.held[base + place] = data[at + place - offset], 1
+    _extend(windows, number)
+
+
+@inline
+def _extend(windows: Windows, number: int) -> None:
+    extent = windows.extents[number]
+    while extent.size < extent.reach and windows.held[number * windows.width + extent.size]:
+        extent.size += 1
+
+
+@inline
+def after_gap(windows: Windows, number: int, limit: int) -> int:
+    """Return the first place beyond the bytes in order that is held, or else `limit`."""
+    extent = windows.extents[number]
+    for place in range(extent.size, min(extent.reach, limit)):
+        if windows.held[number * windows.width + place]:
+            return place
+    return limit
+
+
+@inline
+def slide(windows: Windows, number: int, count: int) -> None:
+    """Drop the first `count` bytes, which may be more than it holds."""
+    extent, base = windows.extents[number], number * windows.width
+    extent.size, extent.reach = max(extent.size - count, 0), max(extent.reach - count, 0)
+    if extent.reach:
+        copy_bytes(windows.content, base, windows.content, base + count, extent.reach)
+        copy_bytes(windows.held, base, windows.held, base + count, extent.reach)
+        _extend(windows, number)
