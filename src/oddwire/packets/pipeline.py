@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba.core import codegen, compiler, types
+from numba.core.types.misc import unliteral
 
 
 class _ForLinkingOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -34,7 +35,7 @@ def with_plain_types(dispatcher: Any) -> Any:
     specialise = dispatcher.get_call_template
 
     def get_call_template(arguments: Any, keywords: Any) -> Any:
-        plain = [types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in arguments]
+        plain = [types.int64 if isinstance(kind, types.Integer) else unliteral(kind) for kind in arguments]
         return specialise(plain, keywords)
 
     dispatcher.get_call_template = get_call_template

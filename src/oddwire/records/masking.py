@@ -2,17 +2,18 @@
 
 import polars as pl
 
-MASK = "***"
+MASK = "${1}***"
 USER_INFO = r"^((?:[A-Za-z][A-Za-z0-9+.-]*:)?//)[^/?#]*@"
-# A parameter whose name holds one of the first words, or ends in one of the second.
-SECRET_PARAMETER = (
-    r"(?i)((?:[?&;#]|%3F|%26)(?:[\w.\-\[\]%]*(?:passw|pwd|secret|token|credential|api[_-]?key|sess|cookie|authoriz)"
-    r"[\w.\-\[\]%]*?|(?:[\w.\-]*[_.\-\[])?(?:pass|pw|auth|key|sig|signature|sid|otp|pin|jwt)\]?)(?:=|%3D))[^&;#\s]+"
+ANYWHERE_IN_A_NAME = "passw|pwd|secret|token|credential|api[_-]?key|sess|cookie|authoriz"
+LAST_WORD_OF_A_NAME = "pass|pw|auth|key|sig|signature|sid|otp|pin|jwt"
+SECRET_NAME = (
+    rf"(?i-u:[\w.\-\[\]%]*(?:{ANYWHERE_IN_A_NAME})[\w.\-\[\]%]*?|(?:[\w.\-]*[_.\-\[])?(?:{LAST_WORD_OF_A_NAME})\]?)"
 )
+IN_QUERY = rf"((?:[?&#]|%3[Ff]|%26){SECRET_NAME}(?:=|%3[Dd]))[^&#]+"
+IN_PATH = rf"(;{SECRET_NAME}=)[^?&;#]+"
 
 
 def mask_secrets(http: pl.DataFrame) -> pl.DataFrame:
-    urls = pl.col("uri", "referrer").str.replace(USER_INFO, f"${{1}}{MASK}@")
-    return http.with_columns(
-        urls.str.replace_all(SECRET_PARAMETER, f"${{1}}{MASK}"), pl.col("host").str.replace(r"^.*@", "")
-    )
+    urls = pl.col("uri", "referrer").str.replace(USER_INFO, f"{MASK}@")
+    urls = urls.str.replace_all(IN_QUERY, MASK).str.replace_all(IN_PATH, MASK)
+    return http.with_columns(urls, pl.col("host").str.replace(r"^.*@", ""))

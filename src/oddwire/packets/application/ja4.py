@@ -15,7 +15,7 @@ def _hashed(*lists: list[str]) -> str:
 def _letters(protocol: bytes) -> str:
     """Take the first and last bytes of the first ALPN value."""
     if not protocol[:1].isascii():
-        return "99"  # as in FoxIO's own programs and published values, though the text asks for hex here too
+        return "99"  # as in FoxIO's published values, though their text asks for hex
     return protocol.decode() if protocol.isalnum() else protocol.hex()[::3] or "00"
 
 
@@ -28,4 +28,5 @@ def fingerprint(parts: str) -> str:
     name = "d" if SERVER_NAME in extensions else "i"
     counts = f"{min(len(ciphers), 99):02}{min(len(extensions), 99):02}"
     others = [kind for kind in extensions if kind not in (SERVER_NAME, ALPN)]
-    return f"{VERSIONS.get(version, '00')}{name}{counts}{_letters(protocol)}_{_hashed(ciphers)}_{_hashed(others, algorithms)}"
+    summary = VERSIONS.get(version, "00") + name + counts + _letters(protocol)
+    return f"{summary}_{_hashed(ciphers)}_{_hashed(others, algorithms)}"

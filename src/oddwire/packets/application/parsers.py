@@ -11,6 +11,7 @@ from oddwire.packets.application.names import Names, new_names
 from oddwire.packets.application.services import (
     DNS,
     FTP,
+    GREETING,
     HTTP,
     IMAP,
     LONGEST_PATTERN,
@@ -68,6 +69,8 @@ def parse(parsers: Parsers, turn: Turn, data: Bytes, start: int, end: int, last:
 @inline
 def _message(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int, last: bool) -> int:
     flow, sender, is_datagram = turn.flow, turn.sender, turn.flow.proto == UDP
+    if flow.service == GREETING and turn.side != flow.originator:
+        return end
     guessed = not is_named(flow)
     if guessed:
         found = identify(flow, (sender.port, turn.receiver.port), data, at, end - at)
