@@ -81,7 +81,7 @@ def templates_first(data, exporter):
 
 
 @pytest.mark.parametrize(
-    "exporter", ["v5-juniper", "v9-cisco-asr9k", "v9-cisco-asa-2", "ipfix-openbsd", "ipfix-mikrotik"]
+    "exporter", ["v5-juniper", "v9-h3c-[td]", "v9-cisco-asr9k", "v9-cisco-asa-2", "ipfix-openbsd", "ipfix-mikrotik"]
 )
 def test_agrees_with_nfdump(data, save, tmp_path, exporter):
     paths = templates_first(data, exporter)

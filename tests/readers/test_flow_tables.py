@@ -120,6 +120,17 @@ def test_aws_in_a_custom_order_as_text_and_parquet(save, tmp_path):
         assert flows.select("src_rst", "src_ack", "src_psh").row(0) == (0, None, None)
 
 
+def test_aws_files_are_paired_and_accounted_for_together(save, tmp_path):
+    first, second, *_ = AWS.splitlines()
+    save(first, "1.log")
+    path = save(f"{second}\n{second.replace('50000', 'port')}\n", "2.log")
+    flows, inspection = read(tmp_path)
+    assert (flows.select("src_packets", "dst_packets").rows(), inspection.first_skipped) == (
+        [(5, 4)],
+        {"bad port": f"{path}:2"},
+    )
+
+
 def test_nfdump_csv(save):
     flows, inspection = read(save(NFDUMP + NFDUMP.replace("50000", "50001")))
     assert (shown(flows.sort("src_port"))[0], inspection.records, inspection.used) == (WEB, 4, 4)
@@ -217,7 +228,7 @@ def test_mapping_and_what_is_said_without_it(save, tmp_path):
         ("% flowers\n@RELATION iris\n@ATTRIBUTE 'petal length' REAL\n@DATA\n1.5\n", "holds no flows"),
         ("name,age,town\nAnn,40,Brno\n", "holds no flows"),
         ("time,src_ip,src_port,dst_ip,dst_port,proto,query,qtype,rcode,answers\n", "dns table"),
-        (b"PAR1" + bytes(99), "damaged Parquet"),
+        (b"PAR1" + bytes(99), "Parquet file that cannot be read"),
         (b"\x0c\xa5\x02\x00" + bytes(99), "nfdump -r"),
     ],
 )

@@ -131,6 +131,12 @@ def test_running_totals_count_once(save):
     assert flows.select("src_packets", "src_bytes").rows() == [(30, 3000)]
 
 
+def test_totals_of_separate_pings_add_up(save):
+    pings = [(CLIENT, SERVER, 0, 8 << 8, 1, 56, 2), (SERVER, CLIENT, 0, 0, 1, 56, 2)] * 2
+    flows, _ = read(save(whole([*ENDS, (85, 4), (233, 1)], *pings)))
+    assert flows.select("src_bytes", "dst_bytes").rows() == [(112, 112)]
+
+
 @both_versions
 def test_samplers_from_options_that_come_late_and_change(save, version):
     fields, options = [*BASIC, (48, 1)], [(1, 4), (48, 1), (50, 4)]

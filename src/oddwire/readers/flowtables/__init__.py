@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from oddwire.readers.contract import Format, Reading
-from oddwire.readers.flowtables.containers import names_in, open_table
+from oddwire.readers.flowtables.containers import alike, names_in, open_table
 from oddwire.readers.flowtables.dialects import DIALECTS, check_mapping, columns_of, dialect_of
 from oddwire.readers.flowtables.tables import Dialect, Records, Source, UnusableError
 from oddwire.readers.inputs import Input
@@ -20,9 +20,9 @@ ARGUS_COOKIES = (b"\xe5\x71\x2d\xcb", b"\xe5\x61\x7a\xcb")
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     check_mapping(reading.log_settings.columns)
     pairing, next_id = Pairing(reading), 0
-    for source in inputs:
+    for group in alike(inputs):
         first_id = next_id
-        for rows in _rows(source, reading):
+        for rows in _rows(group, reading):
             for batch in pairing.add(rows.frame) if isinstance(rows, Records) else [{"flows": rows}]:
                 flows = _numbered(batch["flows"], first_id, next_id)
                 next_id = max(next_id, flows.select(pl.max("flow_id") + 1).item() or 0)
@@ -37,16 +37,18 @@ def _numbered(flows: pl.DataFrame, first_of_file: int, next_id: int) -> pl.DataF
     return flows.with_columns(flow_id=pl.int_range(next_id, next_id + len(flows)))
 
 
-def _rows(source: Input, reading: Reading) -> Iterator[Records | pl.DataFrame]:
+def _rows(group: Sequence[Input], reading: Reading) -> Iterator[Records | pl.DataFrame]:
+    source = group[0]
     try:
-        with open_table(source, reading) as table:
+        with open_table(group, reading) as table:
             dialect, columns = columns_of(table.names, reading.log_settings.columns, optional=source.from_folder)
             if not columns.keys() & {"start", "end", "day"}:
                 reading.ledger.blind_spots.append("when flows happened, since a table of flows has no times")
                 reading.ledger.warnings.append(f"{source.name} has no times; if it does, say --column start=NAME")
             yield from dialect.convert(Source(source, reading, columns, table))
     except UnusableError as error:
-        refuse(source, reading, str(error))
+        for source in group:
+            refuse(source, reading, str(error))
 
 
 def _recognises(dialect: Dialect) -> Callable[[bytes], bool]:
@@ -63,6 +65,11 @@ FORMATS = (
         "Argus records",
         lambda head: head[:1] >= b"\x80" and head[8:12] in ARGUS_COOKIES,
         "is Argus's own file; convert it with: ra -r FILE -n -u -Zb -c, -s +dur +spkts +sbytes",
+    ),
+    refused(
+        "JSON array",
+        lambda head: head.startswith(b'[{"'),
+        "is a JSON array on one line; put each object on a line of its own with: jq -c '.[]'",
     ),
     *(Format(dialect.name, _recognises(dialect), _read) for dialect in DIALECTS),
 )

@@ -1,8 +1,9 @@
 """Finds the table in a file: Parquet, JSON, ARFF or delimited text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import groupby
 
 import polars as pl
 
@@ -14,10 +15,11 @@ from oddwire.readers.flowtables.dialects import dialect_of
 from oddwire.readers.flowtables.tables import Names, Table, resolve
 from oddwire.readers.inputs import Input, head_of
 from oddwire.readers.text.delimited import SEPARATORS, SPACES, Layout, cells, find_layout, plain_name, read_rows
-from oddwire.readers.text.lines import Chunk, chunks, head_lines
+from oddwire.readers.text.lines import Chunk, chunks, gathered, head_lines
 from oddwire.readers.text.rows import Rows
 
 FEWEST_COLUMNS = 3
+FEWEST_KNOWN = 4  # a sentence may have the words "source" and "destination" too
 MOST_COLUMNS = 4096
 LINES_JUDGED = 8
 
@@ -33,9 +35,20 @@ def names_in(head: bytes) -> Names | None:
     return layout.names if layout else None
 
 
+def alike(inputs: Sequence[Input]) -> Iterator[list[Input]]:
+    """Group the runs of files that can be read as one. AWS and nfcapd start a new one every five minutes."""
+
+    def kind(source: Input) -> object:
+        head = head_of(source)
+        layout = None if head.startswith(parquet.MAGIC) or objects.keys_in(head) else _layout(head, {})
+        return layout if layout and dialect_of(layout.names) in (aws.AWS, nfdump.NFDUMP) else source
+
+    return (list(group) for _, group in groupby(inputs, kind))
+
+
 @contextmanager
-def open_table(source: Input, reading: Reading) -> Iterator[Table]:
-    head = head_of(source)
+def open_table(group: Sequence[Input], reading: Reading) -> Iterator[Table]:
+    head = head_of(source := group[0])
     if head.startswith(parquet.MAGIC):
         with parquet.parquet_table(source, reading) as table:
             yield table
@@ -48,32 +61,33 @@ def open_table(source: Input, reading: Reading) -> Iterator[Table]:
         else:
             prepare = nfdump.without_footer if dialect is nfdump.NFDUMP else None
             prepare = arff.as_csv if arff.arff_layout(head_lines(head)) else prepare
-            yield Table(layout.names, partial(_read_text, source, reading, layout, prepare))
+            yield Table(layout.names, partial(_read_text, group, reading, layout, prepare))
     else:
         yield Table((), lambda names: iter(()))
 
 
 def _read_text(
-    source: Input, reading: Reading, layout: Layout, prepare: Callable[[Chunk], Chunk] | None, names: Names
+    group: Sequence[Input], reading: Reading, layout: Layout, prepare: Callable[[Chunk], Chunk] | None, names: Names
 ) -> Iterator[Rows]:
-    for chunk in chunks(source, reading, layout.header_lines):
+    parts = ((None, chunk) for source in group for chunk in chunks(source, reading, layout.header_lines))
+    for _, chunk in gathered(parts):
         yield read_rows(prepare(chunk) if prepare else chunk, layout, reading.ledger, dict.fromkeys(names, pl.String))
 
 
 def _layout(head: bytes, mapping: Mapping[str, str]) -> Layout | None:
     lines = head_lines(head)
-    if "\0" in lines[0]:
+    if "\0" in lines[0] or "\r" in lines[0]:
         return None
     mapped = set(map(plain_name, mapping.values()))
 
     def names_flows(names: Names) -> bool:
         found = resolve(dialect_of(names).aliases, names).keys()
-        return (
-            {"src_ip", "dst_ip"} <= found and len(names) >= FEWEST_COLUMNS and 4 * len(found) > min(len(names), 12)
-        ) or (len(mapped) > 1 and mapped <= set(names))
+        is_usual = {"src_ip", "dst_ip"} <= found and len(found) >= FEWEST_KNOWN
+        return is_usual or (len(mapped) > 1 and mapped <= set(names))
 
     layout = (
-        arff.arff_layout(lines)
+        aws.default_layout(lines[:1])
+        or arff.arff_layout(lines)
         or find_layout(head, names_flows)
         or aws.default_layout(lines[:LINES_JUDGED])
         or _any_table(lines)

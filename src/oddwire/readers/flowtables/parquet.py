@@ -40,6 +40,7 @@ def parquet_table(source: Input, reading: Reading) -> Iterator[Table]:
 
         def read(names: Names) -> Iterator[Rows]:
             columns = table.select(pl.nth(places[name]).alias(name) for name in names)
+            columns = columns.with_columns(cs.duration().dt.total_microseconds() / 1e6)
             others = ~(cs.numeric() | cs.datetime() | cs.date() | cs.nested())
             done = 0
             with _reported():
@@ -68,4 +69,4 @@ def _reported() -> Iterator[None]:
         yield
     except FAILURES as error:
         cause = printable(str(error).partition("\n")[0][:120])
-        raise UnusableError(f"is a damaged Parquet file: {cause}") from None
+        raise UnusableError(f"is a Parquet file that cannot be read: {cause}") from None

@@ -63,6 +63,7 @@ def _arrays(layout: Layout, sets: Sequence[DataSet]) -> dict[str, NDArray[Any]]:
     start, end = start_and_end(columns, np.repeat(exported, sizes), boot, knows_boot)
     rate = _rates(columns, list(zip(facts, template_ids, strict=True)), sizes)
     proto = columns["proto"].astype(np.uint8)
+    is_icmp = (proto == ICMP) | (proto == ICMPV6)
     denied = _first(columns, count, "firewall_event") == DENIED
     return {
         "start": start,
@@ -70,10 +71,11 @@ def _arrays(layout: Layout, sets: Sequence[DataSet]) -> dict[str, NDArray[Any]]:
         "proto": proto,
         "rate": rate,
         "denied": denied,
-        "running": np.full(count, "total_bytes" in columns and "bytes" not in columns),
+        # Pings with different identifiers look alike here, so their totals add up.
+        "running": ~is_icmp & ("total_bytes" in columns and "bytes" not in columns),
         **_address_arrays(columns, count),
-        **_ports(columns, proto),
-        **_counts(columns, rate, denied),
+        **_ports(columns, proto, is_icmp),
+        **_counts(columns, rate, denied, is_icmp),
         "src_flags": _flags(columns, count, ""),
         "dst_flags": _flags(columns, count, "reverse_"),
     }
@@ -101,7 +103,9 @@ def _rates(columns: Columns, origins: list[tuple[Facts, int]], sizes: Sequence[i
     return np.maximum(rates, 1)
 
 
-def _counts(columns: Columns, rate: NDArray[np.float64], denied: NDArray[np.bool_]) -> dict[str, Numbers]:
+def _counts(
+    columns: Columns, rate: NDArray[np.float64], denied: NDArray[np.bool_], is_icmp: NDArray[np.bool_]
+) -> dict[str, Numbers]:
     if "initiator_bytes" not in columns:  # Huawei gives the responder's number another meaning
         columns = {name: column for name, column in columns.items() if name != "responder_bytes"}
     names = {
@@ -113,8 +117,11 @@ def _counts(columns: Columns, rate: NDArray[np.float64], denied: NDArray[np.bool
     has = {side: any(name in columns for name in names[f"{side}_packets"] + names[f"{side}_bytes"]) for side in SIDES}
     # A firewall's or a translator's event is about the whole connection, so it does not say that nothing came back.
     is_event = not has["src"] or ("firewall_event" in columns and "bytes" not in columns)
+    is_one_way = denied.copy()
+    if not has["dst"]:
+        is_one_way |= not is_event or (has["src"] and is_icmp)  # ICMP's answers are events of their own
     for column in ("dst_packets", "dst_bytes"):
-        counts[column][denied if has["dst"] or is_event else ...] = 0
+        counts[column][is_one_way] = 0
     if rate.max() == 1:
         return counts
     return {
@@ -128,14 +135,14 @@ def _flags(columns: Columns, count: int, prefix: str) -> NDArray[np.int16]:
     return (np.bitwise_or.reduce(parts) & 0xFF if parts else np.full(count, MISSING)).astype(np.int16)
 
 
-def _ports(columns: Columns, proto: NDArray[np.uint8]) -> dict[str, NDArray[np.int32]]:
+def _ports(columns: Columns, proto: NDArray[np.uint8], is_icmp: NDArray[np.bool_]) -> dict[str, NDArray[np.int32]]:
     def port(side: str) -> Numbers:
         tcp, udp = (_first(columns, len(proto), f"{side}_port", f"{kind}_{side}_port") for kind in ("tcp", "udp"))
         ports = np.where(proto == TCP, tcp, udp)
         return np.where(ports > 0xFFFF, MISSING, ports)
 
     source, target = port("src"), port("dst")
-    if (is_icmp := (proto == ICMP) | (proto == ICMPV6)).any():
+    if is_icmp.any():
         # Without an element of their own, type and code share the destination port.
         message = np.where(source > 0, MISSING, target)
         for name in ("icmp", "icmpv6"):

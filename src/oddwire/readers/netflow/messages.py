@@ -1,6 +1,7 @@
 """The headers of NetFlow v5, NetFlow v9 (RFC 3954) and IPFIX (RFC 7011), and how to tell them from other bytes."""
 
 import re
+from itertools import islice
 from struct import Struct
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ V5_RECORD_SIZE = 48
 LONGEST_MESSAGE = 0xFFFF
 LONGEST_USUAL_SET = 1500
 V9_START = re.compile(b"\x00\x09")
+MOST_TRIES = 32
 FIRST_DATA_SET = 256
 TEMPLATE_SETS = {V9: (0, 1), IPFIX: (2, 3)}  # of flows, and of options
 
@@ -61,7 +63,9 @@ def hides_v9(data: bytes, at: int, size: int, seconds: int) -> bool:
     """Whether what passes for a very long set is damage, with later messages inside it."""
     if size <= LONGEST_USUAL_SET:
         return False
-    headers = (plausible_header(data, found.start()) for found in V9_START.finditer(data, at, at + size))
+    headers = (
+        plausible_header(data, found.start()) for found in islice(V9_START.finditer(data, at, at + size), MOST_TRIES)
+    )
     return any(header and 0 <= header.seconds - seconds <= 60 for header in headers)
 
 
