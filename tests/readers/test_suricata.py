@@ -40,6 +40,11 @@ def test_flows(save, line, expected):
     assert read(save(line), "flows", "state", "src_bytes", "dst_packets", "src_syn", "src_ack")[0] == [expected]
 
 
+def test_a_server_that_was_seen_first_is_not_the_source(save):
+    path = save(flow(3, 0, "new", flags="00 00", **BACK) + flow(1, 0, "new", flags="02 00", **BACK))
+    assert read(path, "flows", "src_port", "src_packets", "dst_packets")[0] == [(40000, 0, 3), (53, 1, 0)]
+
+
 def test_icmp_and_arp(save):
     ping = flow(1, 0, proto="IPv6-ICMP", src_ip="fe80:0000:0000:0000:0000:0000:0000:0001", icmp_type=128, icmp_code=0)
     asks = event("arp", {"opcode": "request", "src_ip": "10.0.0.1", "dest_ip": "10.0.0.2"})

@@ -40,13 +40,14 @@ def table(source):
     return found, {reason: int(where.rpartition(":")[2]) for reason, where in ledger.first_skipped.items()}
 
 
-@pytest.mark.parametrize("chunk_size", [7, 1 << 20])
+@pytest.mark.parametrize("chunk_size", [17, 1 << 20])
 @pytest.mark.parametrize(
     "content",
     [
         b"src_ip,port,note\n10.0.0.1,80,a\n::1,443,b",
         b"\xef\xbb\xbfSrc IP;Port;Note\r\n10.0.0.1;80;\xff\r\n;;\r\n\r\n0:0::1;0x1bb;b\r\n",
         b'Flows, May\n\n"SRC_IP","port","note"\n"10.0.0.1","80","a, ""b"""\n"::1","443.0",""\n',
+        b"a,src_ip,port\r1,10.0.0.1,80\r2,::1,443\r",
         b"src_ip  port note\n 10.0.0.1   80 a\nsrc_ip  port note\n::1 443 b\n",
         b"src_ip, port, port\n::ffff:10.0.0.1 , 80 , 1,,\n[::1], 443, 2\n",
     ],

@@ -12,7 +12,6 @@ from oddwire.readers.logs.settling import Settling
 from oddwire.readers.text.lines import chunks, mostly
 from oddwire.readers.text.rows import MALFORMED, TEXT, Rows, not_needed
 from oddwire.readers.text.times import Clock
-from oddwire.records.masking import MASK
 from oddwire.records.protocols import TCP
 from oddwire.records.tables import Batch
 
@@ -53,6 +52,7 @@ MESSAGES = (
         rf"(?<user>.*) {_FROM} \[preauth\]$",
     ),
 )
+UNKNOWN_USER = "***"
 GROUPS = ("invalid", "user", "src_ip", "src_port", "more")
 CONNECTION = ("machine", "pid")
 LONGEST_LOGIN = timedelta(minutes=10)  # sshd allows two by default; later, the process id is another connection's
@@ -96,7 +96,7 @@ def _attempts(rows: Rows, clock: Clock) -> pl.DataFrame:
         *CONNECTION,
         *("time", "src_ip", "src_port", "rank", "success"),
         # People type their password at the prompt for a name, so a name that the host lacks is never kept.
-        user=pl.when(pl.col("invalid").is_null()).then("user").otherwise(pl.lit(MASK)),
+        user=pl.when(pl.col("invalid").is_null()).then("user").otherwise(pl.lit(UNKNOWN_USER)),
         attempts=attempts.clip(1, 1_000_000),
     )
 

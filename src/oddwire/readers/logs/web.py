@@ -13,7 +13,6 @@ from oddwire.readers.text.lines import chunks, mostly
 from oddwire.readers.text.rows import LINE, Rows, not_needed
 from oddwire.readers.text.times import Clock
 from oddwire.readers.text.values import addresses, unescaped
-from oddwire.records.masking import MASK
 from oddwire.records.protocols import TCP
 from oddwire.records.tables import Batch
 
@@ -107,7 +106,7 @@ def _requests(rows: Rows, clock: Clock) -> pl.DataFrame:
 
 def _split_request(rows: Rows) -> None:
     """A request line that is not HTTP stays whole, as the URI: probes are what it is read for."""
-    rows.add(pl.col("request").str.replace(STRAY_SECRET, f"${{1}}{MASK}"))
+    rows.add(pl.col("request").str.replace(STRAY_SECRET, "${1}***"))
     rows.add(parts=pl.col("request").str.extract_groups(REQUEST))
     part, uri = pl.col("parts").struct, pl.col("uri")
     with_query = pl.concat_str(uri, pl.when(~uri.str.contains("?", literal=True)).then("query"), separator="?")

@@ -65,8 +65,13 @@ def text_of(data: bytes) -> str:
 
 def head_lines(head: bytes) -> list[str]:
     """Give the lines of a file's head, empty ones too, but not one that the head's end cut."""
-    lines = text_of(head.removeprefix(BOM_UTF8)).split("\n")
+    lines = text_of(head.removeprefix(BOM_UTF8)).split("\r" if _ends_lines_with_returns(head) else "\n")
     return [line.removesuffix("\r") for line in (lines[:-1] if len(head) >= HEAD_SIZE and lines[1:] else lines)]
+
+
+def _ends_lines_with_returns(head: bytes | bytearray) -> bool:
+    """As Excel for Mac does."""
+    return b"\n" not in head and b"\r" in head.rstrip(b"\r")
 
 
 def mostly(pattern: str, head: bytes) -> bool:
@@ -105,7 +110,11 @@ def chunks(source: Input, reading: Reading, skip_lines: int = 0) -> Iterator[Chu
 def _blocks(stream: Stream) -> Iterator[bytes]:
     """Yield whole lines, then whatever follows the last line feed. Of an endless line, only the start is kept."""
     buffer, rest = bytearray(min(HEAD_SIZE, CHUNK_SIZE)), b""
+    returns: bool | None = None
     while size := stream.readinto(buffer):
+        returns = _ends_lines_with_returns(buffer[:size]) if returns is None else returns
+        if returns:
+            buffer = buffer.replace(b"\r", b"\n")
         view = memoryview(buffer)
         if end := buffer.rfind(b"\n", 0, size) + 1:
             yield b"".join((rest, view[:end]))

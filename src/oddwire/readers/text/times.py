@@ -21,7 +21,7 @@ UNZONED = ("%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.
 FOUR_DIGIT_YEAR = r"^\d{4}\D|^\d\d/\w{3}/\d{4}"
 SPELLING = (
     r"(?i)^\s*(?<date>.+?)(?:(?:[T+:._-]|,?\s+)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
-    r"(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?\s*(?<half>[AP]M)?\s*"
+    r"(?::(?<second>[0-6][0-9](?:[.,][0-9]{1,6})?)[0-9]*)?\s*(?<half>[AP]M)?\s*"
     r"(?:(?:UTC|GMT)?(?<sign>[+-])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?|(?<utc>Z|UTC|GMT))?"
     r"\s*(?<zone_name>[A-Z][A-Z .]*)?(?<year>\s[0-9]{4})?)?\s*$"
 )

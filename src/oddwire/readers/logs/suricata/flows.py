@@ -5,7 +5,8 @@ import polars as pl
 from oddwire.readers.logs import ETHERNET_HEADER
 from oddwire.readers.logs.services import services
 from oddwire.readers.logs.suricata.events import NUMBER, TEXT, Event, texts
-from oddwire.readers.pairing import unpaired
+from oddwire.readers.pairing.connection import as_flows
+from oddwire.readers.pairing.records import conform, prepared
 from oddwire.readers.text.rows import Rows
 from oddwire.readers.text.times import Clock
 from oddwire.records.protocols import ICMP, ICMPV6, UDP
@@ -42,7 +43,9 @@ def _flow(rows: Rows, clock: Clock) -> pl.DataFrame:
         src_port=pl.when(is_icmp).then("icmp_type").otherwise("src_port"),
         dst_port=pl.when(is_icmp).then("icmp_code").otherwise("dst_port"),
     )
-    return unpaired(rows.frame).with_columns(rows.frame["community_id"], service=services(rows.frame["app_proto"]))
+    # Suricata's source is whoever it saw first, which may be a server in the middle of a connection.
+    flows = as_flows(prepared(conform(rows.frame)))
+    return flows.with_columns(rows.frame["community_id"], service=services(rows.frame["app_proto"]))
 
 
 def _ip_bytes(side: str) -> pl.Expr:

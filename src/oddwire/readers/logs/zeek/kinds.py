@@ -10,6 +10,7 @@ import polars as pl
 from oddwire.readers.logs.services import services
 from oddwire.readers.text.delimited import plain_name
 from oddwire.readers.text.rows import Rows
+from oddwire.readers.text.values import reals, seconds
 from oddwire.records.protocols import ICMP, ICMPV6, PROTOCOL_NAMES, TCP, UDP
 from oddwire.records.tables import STATE
 
@@ -63,7 +64,8 @@ def kind_of(written: tuple[str, ...]) -> Kind | None:
 def _conn(rows: Rows) -> None:
     rows.parse(lambda states: states.cast(STATE, strict=False), "unknown state", "state")
     rows.counts(*(column for column, dtype in CONN.fields.values() if dtype is COUNT))
-    rows.seconds("duration")
+    # Packets out of order give a negative duration.
+    rows.parse(lambda durations: seconds(reals(durations).clip(0)), "bad duration", "duration")
     proto, start = pl.col("proto"), pl.col("time")
     rows.reject(proto.is_null(), "unknown protocol")
     # Zeek leaves out a duration of zero.

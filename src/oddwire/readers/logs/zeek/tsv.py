@@ -33,7 +33,7 @@ class Header:
 
     def after(self, line: str) -> "Header":
         """Apply a line that starts with #."""
-        layout, line = self.layout, line.rstrip("\r\n")
+        layout, line = self.layout, line.rstrip(" \r\n")
         if line.startswith("#separator \\x"):
             code = line.removeprefix("#separator \\x")[:2]
             separator = next((chr(byte) for byte in (9, *range(32, 127)) if f"{byte:02x}" == code.lower()), "\t")
