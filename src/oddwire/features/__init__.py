@@ -1,0 +1,1 @@
+"""Turns tables into what models take: labels, features and matrices."""

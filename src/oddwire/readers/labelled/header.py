@@ -1,0 +1,52 @@
+"""Finds where a table starts among its first rows, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from oddwire.readers.labelled.published import key, names_for
+
+NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    names: list[str]
+    first_row: int
+    """The position of the first row of data."""
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> Header:
+    """Pass over titles and empty rows, which fill far fewer cells than the table's own."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    start = next(number for number, cells in enumerate(filled) if cells > max(filled) / 2)
+    row = [cell.strip() for cell in rows[start]]
+    if names := names_for(row):
+        return Header([*names], start)
+    if sum(bool(NUMBER.fullmatch(cell)) for cell in row) < len(row) / 2:
+        return Header(distinct_names(row), start + 1)
+    if row[:3] == ["0", "1", "2"] and start + 1 < len(rows):  # pandas numbers the columns that have no names
+        return Header([*(names_for(rows[start + 1]) or distinct_names(row))], start + 1)
+    return Header(distinct_names([""] * len(row)), start)
+
+
+def distinct_names(cells: Sequence[str]) -> list[str]:
+    """Number the nameless columns, and mark a repeated name as pandas does."""
+    seen: Counter[str] = Counter()
+    names = []
+    for position, cell in enumerate(cells, start=1):
+        name = " ".join(cell.split()) or f"unnamed_{position}"
+        names.append(f"{name}.{seen[key(name)]}" if seen[key(name)] else name)
+        seen[key(name)] += 1
+    return names
+
+
+def data_rows(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
+    """Drop empty rows, and the header where joined files repeat it."""
+    cells = [pl.nth(number).str.strip_chars(" \t\ufeff").fill_null("") for number in range(rows.width)]
+    named = [(cell, name) for cell, name in zip(cells, header, strict=True) if not name.startswith("unnamed_")][:3]
+    is_header = pl.all_horizontal(bool(named), *(cell == name for cell, name in named))
+    suspects = rows.select(is_header | (cells[0] == "")).to_series()
+    return rows.filter(~is_header, pl.any_horizontal(cell != "" for cell in cells)) if suspects.any() else rows
