@@ -4,9 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from oddwire.api.models import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
+    from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
     from oddwire.errors import OddwireError as OddwireError
     from oddwire.errors import OddwireWarning as OddwireWarning
+    from oddwire.evaluation.metrics import Evaluation as Evaluation
+    from oddwire.models.model import Model as Model
     from oddwire.records.incidents import Finding as Finding
     from oddwire.records.incidents import Incident as Incident
     from oddwire.records.incidents import Scan as Scan
@@ -17,8 +21,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
     "api.traffic": ("demo", "flows", "inspect", "payloads", "scan", "write_flows"),
+    "conformal.estimator": ("ConformalDetector",),
     "errors": ("OddwireError", "OddwireWarning"),
+    "evaluation.metrics": ("Evaluation",),
+    "models.model": ("Model",),
     "records.incidents": ("Finding", "Incident", "Scan"),
     "records.inspection": ("Inspection",),
     "records.settings": ("FlowSettings",),

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import traffic
+from oddwire.cli import models, traffic
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.add_typer(traffic.commands)
+app.add_typer(models.commands)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,242 @@
+"""The commands on labelled tables and their models."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, TypedDict, Unpack
+
+import numpy as np
+import polars as pl
+
+from oddwire.api.model_inputs import Data, Tables, about, cost_matrix, labels_in, load_model, statuses, warn
+from oddwire.conformal import ranks
+from oddwire.errors import OddwireError
+from oddwire.evaluation.costs import Costs
+from oddwire.evaluation.folds import compared, tuned
+from oddwire.evaluation.metrics import Evaluation, evaluation_of, outcomes_of
+from oddwire.evaluation.profile import profile_of
+from oddwire.features.dataset import TableOptions, prepare
+from oddwire.models.c45.tree import DecisionTree
+from oddwire.models.explaining import reasons
+from oddwire.models.files import write_model
+from oddwire.models.model import PREDICTIONS, Model
+from oddwire.models.recipe import Recipe
+from oddwire.models.training import fit_model, with_rare_classes_handled
+from oddwire.outputs.files import whole_file
+from oddwire.outputs.predictions import spelt_for
+from oddwire.outputs.tables import write_csv, writer_for
+from oddwire.readers.inputs import PathLike
+from oddwire.records.wording import counted
+
+__all__ = ["calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"]
+
+USUAL_RIVALS = ("default", "forest", "logistic", "c45", "naive-bayes", "strangeness")
+
+
+class TrainOptions(TypedDict, total=False):
+    """`TableOptions` and `Recipe` explain each one."""
+
+    label: str | None
+    normal: str | None
+    classes: str
+    drop: Sequence[str]
+    keep: Sequence[str]
+    categorical: Sequence[str]
+    false_alarm_rate: float | None
+    calibration_share: float
+    select: str | None
+    features: int | None
+    polynomial: bool
+    remove_outliers: float
+    rare: str
+    rare_below: int
+    seed: int
+
+
+class PredictOptions(TypedDict, total=False):
+    false_alarm_rate: float | None
+    false_discovery_rate: float | None
+    """Choose the alarms so that at most this share of them is expected to be normal. Reads the data twice."""
+    explain: bool
+    """Add `reasons`: the features that made each alarm strange."""
+
+
+def train(
+    data: Data,
+    output: PathLike | None = None,
+    *,
+    model: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    tune: str | None = None,
+    folds: int = 3,
+    costs: Costs | PathLike | None = None,
+    unlabelled: Data | None = None,
+    **options: Unpack[TrainOptions],
+) -> Model:
+    """Fit and calibrate a model. With `tune`, settings that are lists are searched, or else the model's own grid."""
+    grid = {name: value for name, value in (settings or {}).items() if isinstance(value, list | tuple)}
+    if grid and not tune:
+        raise OddwireError(f"{next(iter(grid))} has several values; say with --tune what to choose one for")
+    fixed = {name: value for name, value in (settings or {}).items() if name not in grid}
+    table_options, recipe = _sorted_out(options, model=model, settings=fixed)
+    tables, extra = Tables(data), None if unlabelled is None else Tables(unlabelled)
+    with ExitStack() as stack:
+        file = stack.enter_context(whole_file(Path(output), statuses(tables, extra, costs))) if output else None
+        dataset, intake = prepare(tables.whole(), table_options, needs_labels=not recipe.learner.one_class)
+        dataset = with_rare_classes_handled(dataset, recipe)
+        if tune:
+            recipe = tuned(dataset, recipe, grid, tune, folds, cost_matrix(costs))
+        fitted = replace(fit_model(dataset, recipe, extra.whole() if extra else None), intake=intake)
+        if file:
+            write_model(fitted, file)
+    _rate(fitted, None)
+    return fitted
+
+
+def predict(model: Model | PathLike, data: Data, **options: Unpack[PredictOptions]) -> pl.DataFrame:
+    """Return a prediction for each row, in order."""
+    return pl.concat(_predictions(load_model(model), Tables(data), **options))
+
+
+def write_predictions(
+    model: Model | PathLike, data: Data, output: PathLike | BinaryIO, **options: Unpack[PredictOptions]
+) -> dict[str, int]:
+    """Stream the predictions to a file, or as CSV to an open stream. Return the counts of `rows`, `alarm`, `novel`."""
+    tables, counts = Tables(data), dict.fromkeys(("rows", "alarm", "novel"), 0)
+    batches = _predictions(load_model(model), tables, **options)
+    write = writer_for(Path(output)) if isinstance(output, str | os.PathLike) else write_csv
+
+    def tallied() -> Iterator[pl.DataFrame]:
+        for rows in batches:
+            for name in counts:
+                counts[name] += len(rows) if name == "rows" else int(rows[name].sum())
+            yield spelt_for(write, rows)
+
+    with ExitStack() as stack:
+        if isinstance(output, str | os.PathLike):
+            output = stack.enter_context(whole_file(Path(output), statuses(tables, model)))
+        write(tallied(), spelt_for(write, _no_predictions(options.get("explain", False))).schema, output)
+    return counts
+
+
+def evaluate(
+    model: Model | PathLike,
+    data: Data,
+    *,
+    label: str | None = None,
+    false_alarm_rate: float | None = None,
+    costs: Costs | PathLike | None = None,
+    prevalence: float | None = None,
+    report: PathLike | None = None,
+) -> Evaluation:
+    """Measure a model on a labelled table. `costs` is a matrix, its file or "kdd"; `report` an HTML file to write."""
+    fitted, tables = load_model(model), Tables(data)
+    rate, matrix, rows = _rate(fitted, false_alarm_rate), cost_matrix(costs), tables.whole()
+    if (types := labels_in(rows, fitted, label)) is None:
+        raise OddwireError("found no labels to measure against; name their column with --label")
+    if types.has_nulls():
+        warn(f"left out {counted(types.null_count(), 'row')} with no label")
+    rows, types = rows.filter(types.is_not_null()), types.drop_nulls()
+    outcomes = outcomes_of(fitted, fitted.predict(rows, rate), types, fitted.labelling.classes(types))
+    if outcomes["is_attack"].all():
+        warn(f"no row is labelled {fitted.classes[0]}, so all count as attacks")
+    evaluation = evaluation_of(fitted, outcomes, rate, matrix, prevalence)
+    if report:
+        from oddwire.outputs.model_report import model_report
+
+        profile = profile_of(fitted.encoding.encode(rows), outcomes["truth"])
+        with whole_file(Path(report), statuses(tables, model, costs)) as file:
+            file.write(model_report(evaluation, profile, [source.name for source in tables.inputs]).encode())
+    return evaluation
+
+
+def compare(
+    data: Data,
+    models: Sequence[str] = USUAL_RIVALS,
+    *,
+    folds: int = 5,
+    rank_by: str = "accuracy",
+    costs: Costs | PathLike | None = None,
+    **options: Unpack[TrainOptions],
+) -> pl.DataFrame:
+    """Rank models, the best first, by cross-validation on the same folds of the table's distinct rows."""
+    plans = [_sorted_out(options, model=name) for name in dict.fromkeys(models or USUAL_RIVALS)]
+    dataset = with_rare_classes_handled(prepare(Tables(data).whole(), plans[0][0])[0], plans[0][1])
+    return compared(dataset, [recipe for _, recipe in plans], folds, cost_matrix(costs), rank_by)
+
+
+def calibrate(
+    model: Model | PathLike,
+    data: Data,
+    output: PathLike | None = None,
+    *,
+    label: str | None = None,
+    false_alarm_rate: float | None = None,
+) -> Model:
+    """Recalibrate the alarms on new normal rows. If the table has labels, its other rows are left out."""
+    fitted, tables = load_model(model), Tables(data)
+    rows = tables.whole()
+    if (types := labels_in(rows, fitted, label)) is not None:
+        is_normal = (fitted.labelling.classes(types) == fitted.classes[0]).fill_null(False)
+        if is_normal.any() and not is_normal.all():
+            warn(f"left out {counted(int((~is_normal).sum()), 'row')} not labelled {fitted.classes[0]}")
+        rows = rows.filter(is_normal)
+    fitted = fitted.recalibrated(rows, false_alarm_rate)
+    if output:
+        with whole_file(Path(output), statuses(tables, model)) as file:
+            write_model(fitted, file)
+    _rate(fitted, None)
+    return fitted
+
+
+def rules(model: Model | PathLike) -> list[str]:
+    """Return a C4.5 tree as rules, the most used first."""
+    if not isinstance((fitted := load_model(model)).scorer, DecisionTree):
+        raise OddwireError(f"only a c45 model reads as rules, and this one is {fitted.name}")
+    return fitted.scorer.rules(fitted.encoding, fitted.classes)
+
+
+def _sorted_out(options: Mapping[str, Any], **more: Any) -> tuple[TableOptions, Recipe]:
+    of_table = {name: value for name, value in options.items() if name in TableOptions.__dataclass_fields__}
+    return TableOptions(**of_table), Recipe(**{name: options[name] for name in options.keys() - of_table}, **more)
+
+
+def _rate(model: Model, asked: float | None) -> float:
+    if (rate := model.rate(asked)) > ranks.DEFAULT_RATE and asked is None and model.asked_rate is None:
+        warn(
+            f"with {counted(len(model.calibration[0]), 'normal calibration row')} the model can promise only "
+            f"{ranks.percent(rate)} false alarms; 1% takes {ranks.rows_needed(ranks.DEFAULT_RATE)}"
+        )
+    return rate
+
+
+def _no_predictions(explain: bool) -> pl.DataFrame:
+    return pl.DataFrame(schema={**PREDICTIONS, **({"reasons": pl.List(pl.String)} if explain else {})})
+
+
+def _predictions(
+    model: Model,
+    tables: Tables,
+    false_alarm_rate: float | None = None,
+    false_discovery_rate: float | None = None,
+    explain: bool = False,
+) -> Iterator[pl.DataFrame]:
+    """Yield at least one batch."""
+    rate = _rate(model, false_alarm_rate)
+    threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
+    for name, rows in tables.batches():
+        with about(name):
+            judged = model.predict(rows, rate, threshold)
+            judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
+        yield judged
+    yield _no_predictions(explain)
+
+
+def _threshold(model: Model, tables: Tables, false_discovery_rate: float) -> float:
+    ranks.rows_needed(false_discovery_rate)
+    if any(source.size is None for source in tables.inputs):
+        raise OddwireError("a false-discovery rate reads the data twice, so it cannot come from a pipe")
+    p = np.concatenate([rows["p_normal"].to_numpy() for rows in _predictions(model, tables, model.rate())])
+    return float(p[ranks.discoveries(p, false_discovery_rate)].max(initial=0))

@@ -1,0 +1,1 @@
+"""Measures models against labels: on a test table, or fold by fold."""

@@ -1,0 +1,86 @@
+"""Models, evaluations and rankings on standard output."""
+
+import json
+from collections import defaultdict
+
+import polars as pl
+from rich.table import Table
+from rich.text import Text
+
+from oddwire.conformal.ranks import finest_rate, percent
+from oddwire.errors import printable
+from oddwire.evaluation.metrics import Evaluation
+from oddwire.features.dataset import Intake
+from oddwire.models.model import Model
+from oddwire.outputs.model_figures import Grid, decimal, grids, headlines, share
+from oddwire.outputs.terminal import _labelled, _print
+from oddwire.records.wording import counted, listed
+
+
+def _table(grid: Grid) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for position, name in enumerate(grid.header):
+        table.add_column(Text(printable(name)), justify="right" if position else "left", overflow="fold")
+    for row in grid.rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table
+
+
+def promise(model: Model) -> str:
+    rows = len(model.calibration[0])
+    return (
+        f"At most {percent(model.rate())} false alarms on rows like its {counted(rows, 'normal calibration row')}, "
+        f"which resolve {percent(finest_rate(rows))} at best."
+    )
+
+
+def _intake(intake: Intake, normal: str) -> list[tuple[str, str]]:
+    read = counted(intake.rows, "row") + (f" of {intake.data_set}" if intake.data_set else "")
+    read += f", {intake.unlabelled:,} left out for having no label" if intake.unlabelled else ""
+    label = f"{intake.label}, in which {normal} is the normal class" if intake.label else "none, so all rows are normal"
+    by_reason = defaultdict(list)
+    for column, reason in intake.dropped.items():
+        by_reason[reason].append(column)
+    dropped = [("Dropped", f"{', '.join(columns)}: {reason}") for reason, columns in by_reason.items()]
+    return [("Read", f"{read}; {intake.distinct:,} distinct"), ("Label", label), *dropped]
+
+
+def print_model(model: Model) -> None:
+    names, settings = model.encoding.names, ", ".join(f"{name}={value}" for name, value in model.settings.items())
+    lines = [
+        ("Model", f"{model.name} ({settings})"),
+        *(_intake(model.intake, model.classes[0]) if model.intake else ()),
+        ("Features", f"{len(names)}: {listed(names, len(names), 24 if len(names) <= 24 else 6)}"),
+        ("Promise", promise(model)),
+    ]
+    if pooled := model.pooled_classes():
+        why = f"too small for {percent(model.rate())}, so calibrated in a pool and given no say in what is novel"
+        lines.append(("Pooled", f"{', '.join(pooled)}: {why}"))
+    sizes = zip(model.classes, model.fitted_rows, map(len, model.calibration), strict=True)
+    rows = [[name, f"{fitted:,}", f"{held:,}"] for name, fitted, held in sizes]
+    _print(_labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
+
+
+def print_evaluation(result: Evaluation) -> None:
+    heading = Text(printable(f"The {result.model} model on {counted(result.rows, 'row')}"), "bold")
+    classes, confusion, _ = map(_table, grids(result))
+    _print(heading, _labelled(headlines(result)), "", classes, "", confusion)
+
+
+def evaluation_json(result: Evaluation) -> str:
+    return json.dumps(vars(result), default=pl.DataFrame.to_dicts)
+
+
+def print_ranking(ranking: pl.DataFrame) -> None:
+    header = ["Model", "Accuracy", "±", "Recall", "False alarms", "Nominal", "ROC AUC", "Macro F1", "Cost", "Seconds"]
+    rows = [
+        [
+            row["model"],
+            *(f"{row[name]:.2%}" for name in ("accuracy", "accuracy_spread")),
+            *(share(row[name]) for name in ("recall", "observed_false_alarm_rate", "nominal_false_alarm_rate")),
+            *(decimal(row[name]) for name in ("roc_auc", "macro_f1", "cost")),
+            f"{row['seconds']:.1f}",
+        ]
+        for row in ranking.iter_rows(named=True)
+    ]
+    _print(_table(Grid("", header, rows)))
