@@ -152,10 +152,12 @@ def c45(folder):
     print(f"train --model c45: {calibrated.accuracy:.2%} at {calibrated.observed_false_alarm_rate:.2%} false alarms")
     if not Path(WEKA).exists():
         return print("J48: needs WEKA")
-    command = ["java", "-cp", WEKA, "weka.classifiers.trees.J48", "-t", paths[0], "-T", paths[1], "-v"]
+    command = ["java", "-cp", WEKA, "weka.classifiers.trees.J48", "-t", paths[0], "-T", paths[1]]
     reports = [subprocess.check_output(command, text=True) for _ in range(RUNS)]
     built = median(float(re.search(r"build model: (\S+)", report)[1]) for report in reports)
-    nodes, accuracy = re.search(r"Size of the tree :\s+(\d+).*Correctly\D+\d+\s+(\S+)", reports[0], re.DOTALL).groups()
+    nodes, accuracy = re.search(
+        r"Size of the tree :\s+(\d+).*test data.*?Correctly\D+\d+\s+(\S+)", reports[0], re.DOTALL
+    ).groups()
     return print(f"J48: {float(accuracy):.2f}%, {nodes} nodes, built in {built:.2f} s")
 
 

@@ -49,7 +49,7 @@ def test_normal_rows_alone_will_do(name):
 
 
 def test_calibrating_restores_the_rate_after_a_shift(model):
-    first, rest = (table(seed, normal=2000).with_columns(pl.col("noise") + 4) for seed in (1, 2))
+    first, rest = (table(seed, normal=2000).with_columns(pl.col("bytes") * 30) for seed in (1, 2))
     assert oddwire.predict(model, rest)["alarm"].mean() > 0.1
     with pytest.warns(oddwire.OddwireWarning, match="left out 50 rows not labelled normal"):
         mended = oddwire.calibrate(model, pl.concat([first, table(flood=50)]))
