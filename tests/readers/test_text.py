@@ -102,6 +102,15 @@ def test_ambiguous_times_are_refused(source, text, message):
         Clock(source(), LogSettings()).parse(pl.Series([text]))
 
 
+def test_one_ambiguous_time_is_only_a_bad_row(source):
+    times = Clock(source(), LogSettings()).parse(pl.Series(["2024-02-13 10:00:00", "01/02/2024 10:00"]))
+    assert times.is_null().to_list() == [False, True]
+
+
+def test_day_first_settles_the_order(source):
+    assert Clock(source(), LogSettings(day_first=True)).parse(pl.Series(["01/02/2024 10:00"]))[0].month == 2
+
+
 def test_values():
     assert values.protocols(pl.Series(["TCP", "17", "IPv6-ICMP", "x", None])).to_list() == [6, 17, 58, None, None]
     assert values.counts(pl.Series(["1,024", "1e3", "1.5", "-1", "inf"])).to_list() == [1024, 1000, None, None, None]

@@ -14,7 +14,7 @@ NGINX = {"time_local": STAMP[1:-1], "remote_addr": "192.0.2.1", "status": "200",
     ("line", "rest"),
     [
         (f"192.0.2.1 - - {REQUEST}", (None, None, None)),
-        (f'192.0.2.1 - jo smith {REQUEST} "-" "a \\"b\\"" "-" 0.004', (None, None, 'a "b"')),
+        (f'192.0.2.1 - jo [smith] {REQUEST} "-" "a \\"b\\"" "-" 0.004', (None, None, 'a "b"')),
         (f'192.0.2.1, 10.0.0.1 - - {REQUEST} "" "\\x22"\r', (None, None, '"')),
         (f'a.example:8443 192.0.2.1 - - {REQUEST} "-" "curl"', ("a.example", 8443, "curl")),
         (json.dumps(NGINX | {"request": "GET /a?b=1 HTTP/1.1", "http_user_agent": ""}), (None, None, None)),

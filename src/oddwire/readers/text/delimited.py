@@ -70,7 +70,7 @@ def read_rows(chunk: Chunk, layout: Layout, ledger: Ledger, columns: Columns | N
     if _is_regular(chunk, layout):
         frame = _parse(chunk.data, layout, layout.separator, wanted).with_row_index(LINE)
         if not all(frame[name].has_nulls() for name in wanted):  # else a row may be all separators
-            ledger.records += len(frame)
+            ledger.records += chunk.size
             return Rows(frame, chunk, ledger)
     return _read_with_care(chunk, layout, ledger, wanted)
 

@@ -73,7 +73,7 @@ def read_objects(chunk: Chunk, ledger: Ledger, keys: Keys) -> Rows:
     with suppress(pl.exceptions.PolarsError):
         frame = pl.read_ndjson(chunk.data, schema=keys)
         if len(frame) == chunk.size:
-            ledger.records += len(frame)
+            ledger.records += chunk.size
             return Rows(frame.with_row_index(LINE), chunk, ledger)
     rows = Rows.of_lines(chunk, ledger)
     text = pl.col(TEXT).str.strip_chars(PADDING)

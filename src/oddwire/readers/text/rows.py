@@ -36,7 +36,8 @@ class Rows:
     def of_lines(cls, chunk: Chunk, ledger: Ledger, blank: str = r"^\s*$") -> "Rows":
         """Count each line that is not blank as a record, and put it in the column `TEXT`."""
         frame = chunk.lines().to_frame(TEXT).with_row_index(LINE).filter(~pl.col(TEXT).str.contains(blank))
-        ledger.records += len(frame)
+        size = len(frame)  # apart, since a call lets in the thread that counts lost lines
+        ledger.records += size
         return cls(frame, chunk, ledger)
 
     def part(self, frame: pl.DataFrame) -> "Rows":

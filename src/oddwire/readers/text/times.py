@@ -49,7 +49,11 @@ class Clock:
             times = times.fill_null(_from_epoch(reals(texts)))
         if times.null_count() > texts.null_count():
             rest = (times.is_null() & texts.is_not_null()).arg_true()
-            times = times.scatter(rest, self._spelled(texts.gather(rest), lambda row: where(rest[row])))
+            try:
+                times = times.scatter(rest, self._spelled(texts.gather(rest), lambda row: where(rest[row])))
+            except OddwireError:
+                if len(rest) > times.count():  # else they are bad rows among good ones, not the log's style
+                    raise
         return _plausible(times)
 
     def _like_the_first(self, texts: pl.Series) -> pl.Series:
