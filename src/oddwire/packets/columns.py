@@ -9,7 +9,7 @@ from oddwire.packets import arrow, connection
 from oddwire.packets.application.names import LONGEST_NAME, Names, write_name
 from oddwire.packets.application.signatures import GREETED, SERVICES
 from oddwire.packets.arrow import Mask
-from oddwire.packets.community_id import ID_SIZE, SCHEDULE_SIZE, write_community_ids
+from oddwire.packets.community_id import ID_SIZE, SCRATCH, write_community_ids
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.layout import ARP, FIRST_SIZES, NO_TIME, SECOND
 from oddwire.packets.memory import Bytes, Record, Records
@@ -18,6 +18,7 @@ from oddwire.packets.table import Store
 from oddwire.records.protocols import PROTOCOL_NAMES, TCP
 from oddwire.records.tables import FLOW_REVISIONS, PAYLOADS, SIDES, STATE, TCP_FLAGS, TIME
 
+HAS_PORTS = np.array([proto in PROTOCOL_NAMES for proto in range(ARP + 1)])
 STATES = pl.Series(STATE.categories, dtype=STATE)
 SERVICE_NAMES = pl.Series([*(None if name in ("", GREETED) else name for name in SERVICES), "arp"])
 
@@ -84,7 +85,7 @@ def _moments(count: int, total: float, squares: float) -> tuple[float, float]:
 
 def _community_ids(flows: Records, sides: Records, is_ip: Mask) -> pl.Series:
     text = np.empty(len(flows) * ID_SIZE, np.uint8)
-    write_community_ids(flows, sides, np.empty(SCHEDULE_SIZE, np.uint32), text)
+    write_community_ids(flows, sides, np.zeros(1, SCRATCH), text)
     return arrow.strings(np.arange(len(flows) + 1) * ID_SIZE, text, is_ip)
 
 
@@ -123,7 +124,7 @@ def flow_table(outbox: Store, size: int, names: Names) -> pl.DataFrame:
         "revision": arrow.numbers(flows["revision"].copy()),
         "final": pl.Series(flows["final"].copy()),
     }
-    known = {"port": np.isin(proto, list(PROTOCOL_NAMES)), **dict.fromkeys(TCP_FLAGS, proto == TCP)}
+    known = {"port": HAS_PORTS[proto], **dict.fromkeys(TCP_FLAGS, proto == TCP)}
     for role, side in enumerate(SIDES):
         columns[f"{side}_ip"] = arrow.addresses(versions, sides["high"][:, role], sides["low"][:, role])
         known |= {"size": by_side.packets[role] > 0, "gap": timed & (by_side.packets[role] > 1)}

@@ -1,29 +1,39 @@
 """Community ID version 1, with seed 0: the flow hash that Zeek, Suricata and Wireshark share.
 
-SHA-1 (RFC 3174) is spelt out because hashlib would need a Python object for each flow.
-A flow's message always fits one block.
+SHA-1 (RFC 3174) is spelt out because hashlib would need a Python object for each flow. A flow's message always fits
+one block, and many are hashed side by side so that the processor's vector units can do it.
 """
 
 import numpy as np
 
 from oddwire.packets.compiler import inline, kernel
-from oddwire.packets.memory import Bytes, Record, Records
+from oddwire.packets.memory import Bytes, Record, Records, record_type
 from oddwire.records.protocols import ICMP, ICMPV6, SCTP, TCP, UDP
 
 ID_SIZE = 30  # "1:", then 20 bytes in base64
-SCHEDULE_SIZE = 80
 BASE64 = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
 VERSION, COLON, PAD = b"1:="
 WORD = 0xFFFF_FFFF
 SIGN = -(1 << 63)
+
+LANES, ROUNDS = 32, 80
 INITIAL = (0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0)
+CONSTANTS = (0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6)
+
+# The registers B to E are only earlier values of A, rotated, so `history` keeps A alone.
+SCRATCH = record_type(words=("u4", (ROUNDS, LANES)), history=("u4", (ROUNDS + 5, LANES)))
 
 
 @kernel
-def write_community_ids(flows: Records, sides: Records, words: Records, text: Bytes) -> None:
-    for row in range(len(flows)):
-        _message(words, flows[row], sides[row, 0], sides[row, 1])
-        _write(text, row * ID_SIZE, _sha1(words))
+def write_community_ids(flows: Records, sides: Records, scratches: Records, text: Bytes) -> None:
+    scratch = scratches[0]
+    for first in range(0, len(flows), LANES):
+        count = min(LANES, len(flows) - first)
+        for lane in range(count):
+            _message(scratch, lane, flows[first + lane], sides[first + lane, 0], sides[first + lane, 1])
+        _sha1(scratch)
+        for lane in range(count):
+            _write(text, (first + lane) * ID_SIZE, scratch, lane)
 
 
 @inline
@@ -34,31 +44,31 @@ def _comes_after(first: Record, second: Record) -> bool:
 
 
 @inline
-def _push(words: Records, count: int, value: int, bits: int) -> int:
+def _push(scratch: Record, lane: int, count: int, value: int, bits: int) -> int:
     """Append the low `bits` of a value to a message of `count` 16-bit halves."""
     for shift in range(bits - 16, -1, -16):
-        words[count >> 1] |= (value >> shift & 0xFFFF) << (0 if count & 1 else 16)
+        scratch.words[count >> 1, lane] |= (value >> shift & 0xFFFF) << (0 if count & 1 else 16)
         count += 1
     return count
 
 
 @inline
-def _message(words: Records, flow: Record, first: Record, second: Record) -> None:
+def _message(scratch: Record, lane: int, flow: Record, first: Record, second: Record) -> None:
     if not flow.one_way and _comes_after(first, second):
         first, second = second, first
     for number in range(16):
-        words[number] = 0
+        scratch.words[number, lane] = 0
     if flow.version == 4:
-        count = _push(words, 1, first.low << 32 | second.low & WORD, 64)
+        count = _push(scratch, lane, 1, first.low << 32 | second.low & WORD, 64)
     else:
         count = 1
         for half in (first.high, first.low, second.high, second.low):
-            count = _push(words, count, half, 64)
-    count = _push(words, count, flow.proto << 8, 16)
+            count = _push(scratch, lane, count, half, 64)
+    count = _push(scratch, lane, count, flow.proto << 8, 16)
     if flow.proto in (TCP, UDP, SCTP, ICMP, ICMPV6):
-        count = _push(words, count, first.port << 16 | second.port, 32)
-    _push(words, count, 0x8000, 16)
-    words[15] = 16 * count
+        count = _push(scratch, lane, count, first.port << 16 | second.port, 32)
+    _push(scratch, lane, count, 0x8000, 16)
+    scratch.words[15, lane] = 16 * count
 
 
 @inline
@@ -67,34 +77,37 @@ def _rotate(word: int, bits: int) -> int:
 
 
 @inline
-def _sha1(words: Records) -> tuple[int, int, int, int, int]:
-    for t in range(16, SCHEDULE_SIZE):
-        words[t] = _rotate(words[t - 3] ^ words[t - 8] ^ words[t - 14] ^ words[t - 16], 1)
-    a, b, c, d, e = INITIAL
-    for t in range(20):
-        a, b, c, d, e = _round(a, b, c, d, e + words[t] + 0x5A827999 + (d ^ b & (c ^ d)))
-    for t in range(20, 40):
-        a, b, c, d, e = _round(a, b, c, d, e + words[t] + 0x6ED9EBA1 + (b ^ c ^ d))
-    for t in range(40, 60):
-        a, b, c, d, e = _round(a, b, c, d, e + words[t] + 0x8F1BBCDC + (b & c | d & (b | c)))
-    for t in range(60, 80):
-        a, b, c, d, e = _round(a, b, c, d, e + words[t] + 0xCA62C1D6 + (b ^ c ^ d))
-    h0, h1, h2, h3, h4 = INITIAL
-    return ((h0 + a) & WORD, (h1 + b) & WORD, (h2 + c) & WORD, (h3 + d) & WORD, (h4 + e) & WORD)
+def _sha1(scratch: Record) -> None:
+    words, history = scratch.words, scratch.history
+    for t in range(16, ROUNDS):
+        for lane in range(LANES):
+            mixed = words[t - 3, lane] ^ words[t - 8, lane] ^ words[t - 14, lane] ^ words[t - 16, lane]
+            words[t, lane] = _rotate(mixed, 1)
+    for age in range(5):
+        for lane in range(LANES):
+            history[4 - age, lane] = _rotate(INITIAL[age], 2 if age > 1 else 0)
+    for t in range(ROUNDS):
+        stage = t // 20
+        constant = CONSTANTS[stage]
+        for lane in range(LANES):
+            a, b = _rotate(history[t + 4, lane], 5), _rotate(history[t + 3, lane], 0)
+            c, d, e = (
+                _rotate(history[t + 2, lane], 30),
+                _rotate(history[t + 1, lane], 30),
+                _rotate(history[t, lane], 30),
+            )
+            mixed = d ^ b & (c ^ d) if stage == 0 else b & c | d & (b | c) if stage == 2 else b ^ c ^ d
+            history[t + 5, lane] = a + mixed + e + words[t, lane] + constant
 
 
 @inline
-def _round(a: int, b: int, c: int, d: int, mixed: int) -> tuple[int, int, int, int, int]:
-    return (_rotate(a, 5) + mixed) & WORD, a, _rotate(b, 30), c, d
-
-
-@inline
-def _write(text: Bytes, at: int, digest: tuple[int, int, int, int, int]) -> None:
+def _write(text: Bytes, at: int, scratch: Record, lane: int) -> None:
     text[at], text[at + 1] = VERSION, COLON
     at += 2
     pending = bits = 0
-    for word in digest:
-        pending, bits = pending << 32 | word, bits + 32
+    for age in range(5):
+        word = INITIAL[age] + _rotate(scratch.history[ROUNDS + 4 - age, lane], 30 if age > 1 else 0)
+        pending, bits = pending << 32 | word & WORD, bits + 32
         while bits >= 6:
             bits -= 6
             text[at] = BASE64[pending >> bits & 63]

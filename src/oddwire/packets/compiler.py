@@ -14,15 +14,21 @@ import numba
 import platformdirs
 from numba.core import caching
 
-from oddwire.packets.pipeline import HelperCompiler, with_plain_types
+from oddwire.packets.pipeline import Compiler, with_plain_types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
 # Kernels allocate nothing, so Numba's reference counting (_nrt) would only slow each call.
-_OPTIONS = {"boundscheck": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+_OPTIONS = {
+    "boundscheck": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
+_HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def inline(function: Function) -> Function:

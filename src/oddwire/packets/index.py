@@ -54,7 +54,8 @@ def home(index: Index, hashed: int) -> int:
 
 @inline
 def likely_slot(index: Index, hashed: int) -> int:
-    return max(int(index.entries[home(index, hashed)] & SLOT_MASK) - 1, 0)
+    entry = index.entries[home(index, hashed)]
+    return int(entry & SLOT_MASK) - 1 if entry >> SLOT_BITS == hashed & HASH_MASK else NOT_FOUND
 
 
 @inline

@@ -78,7 +78,7 @@ def _prefetch(typing: Any, array: Any, row: Any) -> Any:
         row_size = context.get_abi_sizeof(fields.data.type.pointee) * array.ndim  # one record, or a pair
         for line in range(0, row_size, CACHE_LINE):
             at = builder.gep(builder.bitcast(fields.data, cgutils.voidptr_t), [builder.add(start, _I64(line))])
-            builder.call(hint, [at, _I32(1), _I32(3), _I32(1)])
+            builder.call(hint, [at, _I32(0), _I32(3), _I32(1)])
 
     return types.void(array, types.int64), emit
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddwire.packets.application.facts import Facts
 from oddwire.packets.application.streams import new_streams
 from oddwire.packets.columns import flow_table, payload_table
 from oddwire.packets.decoder import decode
@@ -67,7 +66,11 @@ class Meter:
         self._table = new_table(settings, max(batch_rows, RECORDS_PER_PACKET), "payloads" in tables, interim)
         self._status = self._table.status[0]
         self._streams, self._tables = new_streams(settings.max_flows, tables), tables
-        self._facts = Facts(self._streams.parsers)
+        self._facts = None
+        if self._streams.parsers.wanted.any():
+            from oddwire.packets.application.facts import Facts
+
+            self._facts = Facts(self._streams.parsers)
         self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
 
     @property
@@ -75,7 +78,7 @@ class Meter:
         return {
             "flows": int(self._status["evicted"]),
             "unfinished messages": int(self._streams.pool["evicted"][0]),
-            "application messages": self._facts.evicted,
+            "application messages": self._facts.evicted if self._facts else 0,
         }
 
     def add(self, batch: Packets) -> Iterator[Batch]:
@@ -109,7 +112,7 @@ class Meter:
     def _empty_outbox(self) -> Batch:
         size, self._status["records"] = int(self._status["records"]), 0
         batch = {"flows": flow_table(self._table.outbox, size, self._streams.parsers.names)}
-        if self._streams.parsers.wanted.any():
+        if self._facts:
             batch.update(self._facts.tables(ended_flows=batch["flows"]["flow_id"].filter(batch["flows"]["final"])))
         if "payloads" in self._tables:
             batch["payloads"] = payload_table(self._table.outbox, size)

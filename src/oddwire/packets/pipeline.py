@@ -24,9 +24,20 @@ class _ForLinkingOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+class _WithPrivateHelpers(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        """LLVM may then drop the arguments that a helper never reads, which is five in seven of an array's."""
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class Compiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
-        self.state.library = _ForLinkingOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        library = _ForLinkingOnly if self.state.flags.no_cpython_wrapper else _WithPrivateHelpers
+        self.state.library = library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
         return super().define_pipelines()
 
 

@@ -17,6 +17,7 @@ from oddwire.packets.windows import Windows
 from oddwire.records.settings import FlowSettings
 
 QUEUE_LAG = SECOND  # a busy flow goes to the back of its queue at most this often
+SWEEP_AHEAD = 8
 
 STATUS = record_type(
     clock="i8",
@@ -108,6 +109,10 @@ def open_flow(table: Table, packet: Record) -> int:
     queues.append(table.order, slot, FRESH, packet.time)
     lookup.insert(table.directory, packet.hash, slot)
 
+    following = table.order.queues[FREE].tail if table.order.queues[FREE].size else status.slots_used
+    prefetch(live.flows, following)
+    prefetch(live.sides, following)
+
     flow, sender, receiver = live.flows[slot], live.sides[slot, 0], live.sides[slot, 1]
     clear(flow)
     clear(sender)
@@ -126,6 +131,20 @@ def open_flow(table: Table, packet: Record) -> int:
     return int(slot)
 
 
+@inline
+def _fetch_next(table: Table, first: int) -> None:
+    """Wait for the next flows' memory all at once, and then for their places in the index."""
+    for stage in range(2):
+        slot, count = first, 0
+        while slot != END and count < SWEEP_AHEAD:
+            if stage == 0:
+                prefetch(table.live.flows, slot)
+                prefetch(table.live.sides, slot)
+            else:
+                prefetch(table.directory.entries, lookup.home(table.directory, table.live.flows[slot].hash))
+            slot, count = table.order.links[slot].next, count + 1
+
+
 @kernel
 def sweep(table: Table) -> bool:
     """End the flows that have timed out. False if the outbox filled up first."""
@@ -138,9 +157,9 @@ def sweep(table: Table) -> bool:
             if room(table) == 0:
                 return False
             slot = queue.head
-            prefetch(table.live.flows, order.links[slot].next)
-            prefetch(table.live.sides, order.links[slot].next)
             if number != FRESH:
+                if status.records % SWEEP_AHEAD == 0:
+                    _fetch_next(table, slot)
                 end_flow(table, slot)
                 continue
             if status.interim:

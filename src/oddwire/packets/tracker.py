@@ -3,7 +3,7 @@
 from oddwire.packets import connection, payloads, queues
 from oddwire.packets import index as lookup
 from oddwire.packets.application.messages import has_room
-from oddwire.packets.application.names import digest, recall
+from oddwire.packets.application.names import Names, bucket_of, digest, recall
 from oddwire.packets.application.streams import Streams, listen
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.index import NOT_FOUND
@@ -29,7 +29,8 @@ def track(table: Table, streams: Streams, packets: Records, data: Bytes, arena: 
     for number in range(count):
         if room(table) < RECORDS_PER_PACKET or not (has_room(parsers.texts) and has_room(parsers.hellos)):
             return number
-        _fetch_ahead(table, packets, number, count)
+        if number + 2 * LOOK_AHEAD < count:
+            _fetch_ahead(table, parsers.names, packets[number + LOOK_AHEAD], packets[number + 2 * LOOK_AHEAD], data)
         packet = packets[number]
         _advance_clock(status, packet.time)
         slot, side = _flow_of(table, packet)
@@ -51,13 +52,16 @@ def track(table: Table, streams: Streams, packets: Records, data: Bytes, arena: 
 
 
 @inline
-def _fetch_ahead(table: Table, packets: Records, number: int, count: int) -> None:
-    if number + 2 * LOOK_AHEAD < count:
-        prefetch(table.directory.entries, lookup.home(table.directory, packets[number + 2 * LOOK_AHEAD].hash))
-        slot = lookup.likely_slot(table.directory, packets[number + LOOK_AHEAD].hash)
+def _fetch_ahead(table: Table, names: Names, soon: Record, later: Record, data: Bytes) -> None:
+    prefetch(table.directory.entries, lookup.home(table.directory, later.hash))
+    slot = lookup.likely_slot(table.directory, soon.hash)
+    if slot == NOT_FOUND:
+        prefetch(names.entries, bucket_of(digest(soon.dst_high, soon.dst_low)))
+    else:
         prefetch(table.live.flows, slot)
         prefetch(table.live.sides, slot)
         prefetch(table.order.links, slot)
+    prefetch(data, soon.at)
 
 
 @inline

@@ -8,7 +8,7 @@ from oddwire.packets.compiler import inline, routine
 from oddwire.packets.layout import IPV4_MAPPED
 from oddwire.packets.memory import Bytes, be16, be32, be64, u8
 
-HEADER, RESPONSE, POINTER = 12, 0x8000, 0xC0
+HEADER, RECORD_HEADER, RESPONSE, POINTER = 12, 10, 0x8000, 0xC0
 LONGEST_NAME, MOST_POINTERS, MOST_RECORDS = 255, 32, 128
 A, AAAA, MX, SRV, TXT, NULL = 1, 28, 15, 33, 16, 10
 NAME_TYPES = (2, 5, 6, 12, 39)  # NS, CNAME, SOA, PTR and DNAME start with a name
@@ -34,10 +34,10 @@ def read(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, end: 
                 return number > 0
             kind, at = be16(data, at), at + 4
         key = be16(data, start) << 16 | kind & 0xFFFF
-        for place in range(cursor.start, min(cursor.at, MOST_BYTES)):
+        for place in range(cursor.start, min(cursor.at, MOST_BYTES) if wanted else 0):
             key = key * 1_000_003 + (u8(out.content, place) | 0x20)
         if is_response and number >= questions - 1:
-            _answers(out, names, turn, data, start, at, end)
+            _answers(out, names, turn, data, start, at, end, wanted)
         if wanted:
             message = commit(out, turn, key, not is_response, is_response)
             message.code, message.outcome = kind, flags & 0xF if is_response else -1
@@ -69,32 +69,36 @@ def _name(out: Messages, data: Bytes, start: int, at: int, end: int) -> int:
 
 
 @inline
-def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, at: int, end: int) -> None:
+def _after_name(data: Bytes, at: int, end: int) -> int:
+    while at < end and 0 < u8(data, at) < POINTER:
+        at += 1 + u8(data, at)
+    return at + (2 if at < end and u8(data, at) else 1)
+
+
+@inline
+def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, at: int, end: int, wanted: bool) -> None:
     cursor, name = out.cursor[0], NO_NAME
     question_end = cursor.at
     for _ in range(min(be16(data, start + 6), MOST_RECORDS)):
-        mark = cursor.at
-        at = _name(out, data, start, at, end)
-        cursor.at = mark
-        if at == BROKEN or end - at < 10 or mark + LONGEST_ADDRESS + 8 > MOST_BYTES:
+        at = _after_name(data, at, end) + RECORD_HEADER
+        if at > end or at + be16(data, at - 2) > end or cursor.at + LONGEST_ADDRESS + 8 > MOST_BYTES:
             return
-        kind, size, at = be16(data, at), be16(data, at + 8), at + 10
-        if end - at < size:
-            return
-        put(out, NEWLINE)
+        kind, size = be16(data, at - RECORD_HEADER), be16(data, at - 2)
         if (kind == A and size == 4) or (kind == AAAA and size == 16):
             high, low = (0, IPV4_MAPPED | be32(data, at)) if kind == A else (be64(data, at), be64(data, at + 8))
-            cursor.at = write_address(out.content, cursor.at, kind == AAAA, high, low)
             name = name if name else lookups.store(names, out.content, cursor.start, question_end)
             if name:
                 client = lookups.digest(turn.receiver.high, turn.receiver.low)
                 lookups.remember(names, client, lookups.digest(high, low), name)
-        elif kind in (TXT, NULL):
+            if wanted:
+                put(out, NEWLINE)
+                cursor.at = write_address(out.content, cursor.at, kind == AAAA, high, low)
+        elif wanted and kind in (TXT, NULL):
+            put(out, NEWLINE)
             _strings(out, data, at, at + size, kind == TXT)
-        elif (kind not in NAME_TYPES and kind not in (MX, SRV)) or _name(
-            out, data, start, at + (2 if kind == MX else 6 if kind == SRV else 0), end
-        ) == BROKEN:
-            cursor.at = mark
+        elif wanted and (kind in NAME_TYPES or kind in (MX, SRV)):
+            put(out, NEWLINE)
+            _name(out, data, start, at + (2 if kind == MX else 6 if kind == SRV else 0), end)
         at += size
 
 

@@ -94,12 +94,13 @@ def put_text(messages: Messages, data: Bytes, at: int, end: int) -> None:
     """Spell out control characters, which also keeps them apart from the separators."""
     for place in range(at, end):
         byte = u8(data, place)
-        if byte < 0x20 or byte == 0x7F:
+        if (byte < 0x20) | (byte == 0x7F):
+            put_bytes(messages, data, at, place)
             put(messages, BACKSLASH)
             put(messages, LETTER_X)
             put_hex(messages, byte, 2)
-        else:
-            put(messages, byte)
+            at = place + 1
+    put_bytes(messages, data, at, end)
 
 
 @inline

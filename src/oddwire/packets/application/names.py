@@ -34,6 +34,11 @@ def digest(high: int, low: int) -> int:
 
 
 @inline
+def bucket_of(address: int) -> int:
+    return address >> 20 & (BUCKETS - 1)
+
+
+@inline
 def store(names: Names, data: Bytes, at: int, end: int) -> int:
     """Keep a name in lower case, and return its place. One that is not printable ASCII is no host's name."""
     start = names.position[0]
@@ -51,7 +56,7 @@ def store(names: Names, data: Bytes, at: int, end: int) -> int:
 
 @inline
 def remember(names: Names, client: int, address: int, name: int) -> None:
-    bucket, way = address >> 20 & (BUCKETS - 1), 0
+    bucket, way = bucket_of(address), 0
     while way < WAYS - 1:
         entry = names.entries[bucket, way]
         if entry.address == address and entry.client == client & POSITION_MASK:
@@ -68,7 +73,7 @@ def recall(names: Names, client: int, address: int) -> int:
     """Prefer this client's own look-up, since many names share an address. Else take anyone's latest."""
     name = NO_NAME
     for way in range(WAYS):
-        entry = names.entries[address >> 20 & (BUCKETS - 1), way]
+        entry = names.entries[bucket_of(address), way]
         if entry.address == address and (name == NO_NAME or entry.client == client & POSITION_MASK):
             name = entry.name
     return int(name)

@@ -25,7 +25,7 @@ from oddwire.packets.application.services import (
 )
 from oddwire.packets.application.signatures import SERVICES, UNKNOWN
 from oddwire.packets.compiler import inline, routine
-from oddwire.packets.memory import Bytes, Records, be16, be32, u8
+from oddwire.packets.memory import Bytes, Records, be16, be32, clear, u8
 from oddwire.records.protocols import UDP
 
 MOST_TRIES = 6  # messages of one side that may go unrecognised, since a capture may start in the middle of one
@@ -103,6 +103,9 @@ def _message(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int, last:
     if flow.service == TLS or not parsers.wanted[flow.service]:
         sender.phase = DONE
         return end
+    if not flow.has_dialogue:
+        flow.has_dialogue = True
+        clear(turn.dialogue)
     if flow.service == HTTP:
         return http.read(parsers.texts, turn, data, at, end, last)
     return logins.read(parsers.texts, turn, data, at, end)

@@ -57,9 +57,6 @@ def listen(streams: Streams, slot: int, flow: Record, sides: Records, side: int,
     if may_upgrade and starts_hello(data, packet.at, packet.captured_end):
         sender.phase, sender.consumed, sender.window = AT_MESSAGE, stream_position(packet, sender), NONE
     if receiver.window != NONE or (left(packet) > 0 and sender.phase != DONE):
-        if not flow.has_dialogue:
-            flow.has_dialogue = True
-            clear(streams.dialogues[slot])
         _take(streams, Turn(flow, streams.dialogues[slot], sender, receiver, side, packet.time), packet, data)
 
 
