@@ -7,6 +7,7 @@ from wire import capture, everything
 
 import oddwire
 from oddwire import OddwireError
+from oddwire.synthetic import frames
 
 
 @pytest.fixture
@@ -65,3 +66,17 @@ def test_an_input_is_never_overwritten(save, tmp_path):
 def test_bad_destinations(source, tmp_path, name, reason):
     with pytest.raises(OddwireError, match=reason):
         oddwire.write_flows(source, tmp_path / name)
+
+
+def test_a_strangers_text_stays_text_in_csv(save, tmp_path):
+    request = b"GET / HTTP/1.1\r\nHost: =1+1\r\nUser-Agent: a\xc2\x9b2J\r\n\r\n"
+    source = save(capture(frames.tcp("10.0.0.1", 50000, "10.0.0.2", 80, 0x18, data=request)))
+    oddwire.write_flows(source, tmp_path / "http.csv", table="http")
+    assert pl.read_csv(tmp_path / "http.csv").select("host", "user_agent").row(0) == ("'=1+1", "a\ufffd2J")
+
+
+def test_kdd_features(source, tmp_path):
+    oddwire.write_flows(source, tmp_path / "kdd.csv", features="kdd")
+    assert pl.read_csv(tmp_path / "kdd.csv").columns == oddwire.flows(source, features="KDD").columns
+    with pytest.raises(OddwireError, match="kdd"):
+        oddwire.flows(source, features="kdd", table="dns")

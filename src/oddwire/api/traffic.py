@@ -2,10 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, TypedDict, Unpack
+from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 
 import polars as pl
 
@@ -23,6 +23,9 @@ from oddwire.records.networks import Networks
 from oddwire.records.settings import FlowSettings, LogSettings
 from oddwire.records.tables import TABLES
 from oddwire.records.wording import counted, listed
+
+if TYPE_CHECKING:
+    from oddwire.models.model import Model
 
 __all__ = ["demo", "flows", "inspect", "payloads", "scan", "write_flows"]
 
@@ -46,28 +49,57 @@ class ReadOptions(TypedDict, total=False):
     progress: Progress | None
 
 
-def scan(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Scan:
-    """Find the incidents. `home_net` replaces the home networks that would be inferred."""
-    wanted = {"flows", *(detector.reduction.table for detector in DETECTORS)}
-    result = runs.analyse(_reader(find_inputs(paths), wanted, options), DETECTORS, _home(home_net))
+def scan(
+    paths: Paths,
+    *,
+    home_net: str | Iterable[str] = (),
+    model: "Model | PathLike | None" = None,
+    false_alarm_rate: float | None = None,
+    **options: Unpack[ReadOptions],
+) -> Scan:
+    """Find the incidents.
+
+    `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
+    """
+    home, stage = _home(home_net), None
+    if model is not None:
+        from oddwire.api.model_scan import ModelStage
+
+        stage = ModelStage(model, false_alarm_rate)
+    elif false_alarm_rate is not None:
+        raise OddwireError("a false-alarm rate applies to a model; name one with --model")
+    reader = _reader(find_inputs(paths), {detector.reduction.table for detector in DETECTORS}, options)
+    if stage:
+        result = runs.analyse(reader, stage.batches(reader.batches()), [*DETECTORS, stage.detector], home)
+    else:
+        result = runs.analyse(reader, reader.batches(), DETECTORS, home)
     _warn(result.inspection)
     return result
 
 
 def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
-    result = runs.analyse(_reader(find_inputs(paths), EXPORTED_TABLES, options), (), _home(home_net))
+    reader = _reader(find_inputs(paths), EXPORTED_TABLES, options)
+    result = runs.analyse(reader, reader.batches(), (), _home(home_net))
     _warn(result.inspection)
     return result.inspection
 
 
-def flows(paths: Paths, *, table: str = "flows", labels: bool = False, **options: Unpack[ReadOptions]) -> pl.DataFrame:
+def flows(
+    paths: Paths,
+    *,
+    table: str = "flows",
+    features: str | None = None,
+    labels: bool = False,
+    **options: Unpack[ReadOptions],
+) -> pl.DataFrame:
     """Return the flows in the order that they were first seen, or another table in the order of time.
 
-    With `labels`, flows have a `label` column: the log's own verdict, where it has one.
+    `features="kdd"` gives KDD's columns for each flow. `labels` adds a column with the log's own verdicts.
     """
     reader = _reader(find_inputs(paths), [_exported(table)], options, labels)
-    rows = runs.whole_table(reader, table)
+    batches, _ = _export(reader, table, features)
+    rows = runs.whole_table(batches)
     _warn(reader.inspection())
     return rows
 
@@ -75,26 +107,32 @@ def flows(paths: Paths, *, table: str = "flows", labels: bool = False, **options
 def payloads(paths: Paths, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     """Return the first payload bytes of each direction of each flow. Join them to `flows` on `flow_id`."""
     reader = _reader(find_inputs(paths), ["payloads"], options)
-    rows = runs.whole_table(reader, "payloads")
+    rows = runs.whole_table(runs.table_batches(reader, "payloads"))
     _warn(reader.inspection())
     return rows
 
 
 def write_flows(
-    paths: Paths, output: PathLike | BinaryIO, *, table: str = "flows", **options: Unpack[ReadOptions]
+    paths: Paths,
+    output: PathLike | BinaryIO,
+    *,
+    table: str = "flows",
+    features: str | None = None,
+    labels: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> int:
     """Stream a table to a file, in the format that its extension names, and return the number of rows.
 
     An open binary stream gets CSV.
     """
     inputs = find_inputs(paths)
-    reader = _reader(inputs, [_exported(table)], options)
-    batches = runs.table_batches(reader, table)
+    reader = _reader(inputs, [_exported(table)], options, labels)
+    batches, schema = _export(reader, table, features)
     if isinstance(output, str | os.PathLike):
         with whole_file(Path(output), [source.status for source in inputs]) as file:
-            writer_for(Path(output))(batches, reader.schema(table), file)
+            writer_for(Path(output))(batches, schema, file)
     else:
-        write_csv(batches, reader.schema(table), output)
+        write_csv(batches, schema, output)
     _warn(read := reader.inspection())
     return read.tables.get(table, 0)
 
@@ -114,6 +152,17 @@ def _exported(table: str) -> str:
     if table not in EXPORTED_TABLES:
         raise OddwireError(f"there is no table {table!r}; choose from {', '.join(EXPORTED_TABLES)}")
     return table
+
+
+def _export(reader: Reader, table: str, features: str | None) -> tuple[Iterator[pl.DataFrame], pl.Schema]:
+    batches, schema = runs.table_batches(reader, table), reader.schema(table)
+    if features is None:
+        return batches, schema
+    if features.lower() != "kdd" or table != "flows":
+        raise OddwireError("the only set of features is kdd, and it is made from the table of flows")
+    from oddwire.features.kdd import KDD_FLOWS, kdd_batches
+
+    return kdd_batches(batches), pl.Schema({**KDD_FLOWS, **({"label": pl.String()} if "label" in schema else {})})
 
 
 def _home(networks: str | Iterable[str]) -> Networks | None:

@@ -42,11 +42,24 @@ def scan(
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
     ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also judge each flow with a model trained on flows.")
+    ] = None,
+    false_alarm_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The share of normal flows on which the model may alarm.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Find the incidents in captures, logs and flow exports."""
     with progress_bar() as progress:
-        result = oddwire.scan(inputs, home_net=home_net or (), progress=progress, **options)
+        result = oddwire.scan(
+            inputs,
+            home_net=home_net or (),
+            model=model,
+            false_alarm_rate=false_alarm_rate,
+            progress=progress,
+            **options,
+        )
     _print_scan(result, output_format)
     if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
         raise typer.Exit(1)
@@ -79,12 +92,16 @@ def flows(
         typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV."),
     ] = "-",
     table: Annotated[str, typer.Option(metavar="NAME", help="flows, dns, http, tls, logins or alerts.")] = "flows",
+    features: Annotated[str | None, typer.Option(metavar="kdd", help="Write KDD's columns for each flow.")] = None,
+    labels: Annotated[bool, typer.Option("--labels", help="Keep a labelled log's verdicts, for training.")] = False,
     **options: Any,
 ) -> None:
     """Write the table of two-way flows, or one of application facts."""
     target = sys.stdout.buffer if output == "-" else output
     with progress_bar() as progress:
-        count = oddwire.write_flows(inputs, target, table=table.lower(), progress=progress, **options)
+        count = oddwire.write_flows(
+            inputs, target, table=table.lower(), features=features, labels=labels, progress=progress, **options
+        )
     if output != "-":
         note(f"Wrote {counted(count, 'flow' if table == 'flows' else 'row')} to {output}")
 

@@ -1,6 +1,6 @@
 """Runs the two stages over files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 import polars as pl
@@ -11,14 +11,16 @@ from oddwire.readers.ahead import ahead
 from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
 from oddwire.records.networks import Networks
+from oddwire.records.tables import Batch
 
 BATCHES_AHEAD = 2
 
 
-def analyse(reader: Reader, detectors: Sequence[Detector], home: Networks | None) -> Scan:
+def analyse(reader: Reader, batches: Iterable[Batch], detectors: Sequence[Detector], home: Networks | None) -> Scan:
+    """`batches` are the reader's, with whatever a later stage has added."""
     analysis = Analysis(detectors, home)
-    with closing(ahead(reader.batches(), BATCHES_AHEAD)) as batches:
-        for batch in batches:
+    with closing(ahead(batches, BATCHES_AHEAD)) as ready:
+        for batch in ready:
             analysis.add(batch)
     return analysis.conclude(reader.inspection())
 
@@ -33,8 +35,8 @@ def table_batches(reader: Reader, table: str) -> Iterator[pl.DataFrame]:
     yield schema.to_frame()
 
 
-def whole_table(reader: Reader, table: str) -> pl.DataFrame:
-    rows = pl.concat(table_batches(reader, table))
+def whole_table(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    rows = pl.concat(batches)
     order = rows.select(pl.arg_sort_by("flow_id" if "flow_id" in rows else "time", maintain_order=True)).to_series()
     # One column at a time, so that the table is never in memory twice.
     return pl.DataFrame([rows.drop_in_place(column).rechunk().gather(order) for column in rows.columns])

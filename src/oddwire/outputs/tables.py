@@ -48,9 +48,16 @@ def write_parquet(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: Bina
         raise OSError(str(error).rpartition("IO error: ")[2]) from error
 
 
+def _inert(text: pl.Expr) -> pl.Expr:
+    """Keep a stranger's text from running as a spreadsheet's formula or steering a terminal."""
+    return text.str.replace_all(r"[\p{Cc}\p{Bidi_Control}]", "\ufffd").str.replace(r"^\s*[=+@-]", "'$0")
+
+
 def write_csv(batches: Iterable[pl.DataFrame], schema: pl.Schema, file: BinaryIO) -> None:
     for number, batch in enumerate(batches):
-        text = batch.with_columns(LISTS_AS_TEXT).write_csv(include_header=number == 0, datetime_format=RFC_3339)
+        texts = batch.select(cs.string() | cs.list(cs.string())).columns
+        rows = batch.with_columns(LISTS_AS_TEXT).with_columns(_inert(pl.col(texts)))
+        text = rows.write_csv(include_header=number == 0, datetime_format=RFC_3339)
         file.write(text.encode())
 
 

@@ -43,6 +43,9 @@ class Reader:
             name, reason = next(iter(skipped.items()))
             others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""
             raise OddwireError(f"{others}{name} {reason}")
+        if not self._rows and self._ledger.first_skipped:
+            reason, where = next(iter(self._ledger.first_skipped.items()))
+            raise OddwireError(f"no record can be used; the first bad one is at {where} ({reason})")
 
     def inspection(self) -> Inspection:
         """Account for what `batches` read."""
