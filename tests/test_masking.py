@@ -8,7 +8,12 @@ from oddwire.records.masking import mask_secrets
     ("uri", "masked"),
     [
         ("/?user=a&Password=x&next=1", "/?user=a&Password=***&next=1"),
-        ("/?pass=x&passenger=2&compass=n", "/?pass=***&passenger=2&compass=n"),
+        ("/?pass1=x&passenger=2&accessKey=n", "/?pass1=***&passenger=2&accessKey=***"),
+        (
+            "/?ctl00$txtPassword=x&user%5Bpass%5D=y&to=ftp://a:b@c/",
+            "/?ctl00$txtPassword=***&user%5Bpass%5D=***&to=ftp://***@c/",
+        ),
+        ("a:b@host:443", "***@host:443"),
         (
             "/a;jsessionid=x?api_key=y&user[pwd]=z#access_token=t",
             "/a;jsessionid=***?api_key=***&user[pwd]=***#access_token=***",

@@ -147,6 +147,41 @@ def test_the_internets_probing_is_one_low_incident_but_a_full_scan_stands_out(tr
     assert [alert.source for alert in scan().alerts] == ["203.0.113.7"]
 
 
+def test_a_host_far_from_the_range_does_not_hide_it(traffic, scan):
+    for turn, target in enumerate([*LAN[:60], "10.1.1.254"]):
+        traffic.resolve(turn * 20, HOST, target, answered=turn % 10 == 0)
+    assert outline(scan()) == [("host_sweep", HOST, None, None, 60)]
+
+
+def test_a_worm_on_several_uncommon_ports(traffic, scan):
+    for turn, target in enumerate(strangers(traffic, 300)):
+        traffic.knock(turn, HOST, target, (37215, 52869, 7547)[turn % 3], None)
+    assert outline(scan()) == [("host_sweep", HOST, None, None, 300)]
+
+
+def test_a_few_ports_of_a_few_hosts(traffic, scan):
+    for turn, target in enumerate(LAN[::12]):
+        for port in (21, 22, 23, 80, 443, 445):
+            traffic.knock(turn + port / 1000, HOST, target, port, CLOSED)
+    assert outline(scan()) == [("port_scan", HOST, None, None, 66)]
+
+
+def replies_to_discovery(traffic):
+    for turn in range(200):
+        traffic.send(turn * 60, frames.udp(TARGET, 3702, HOST, 50000 + turn))
+
+
+def router_of_a_full_pool(traffic):
+    for target in LAN[:40] * 10:
+        traffic.resolve(traffic.random.uniform(0, 9000), ROUTER, target, answered=False)
+
+
+def dhcp_server(traffic):
+    for turn, target in enumerate(LAN[:30]):
+        traffic.ping(turn * 300, ROUTER, target, answered=False)
+        traffic.send(turn * 300 + 1, frames.udp(ROUTER, 67, target, 68))
+
+
 def browser(traffic):
     for turn, site in enumerate([*strangers(traffic, 300), *(f"203.0.113.{number}" for number in range(200))]):
         if turn % 5:
@@ -204,6 +239,9 @@ def one_direction_only(traffic):
 @pytest.mark.parametrize(
     "story",
     [
+        replies_to_discovery,
+        router_of_a_full_pool,
+        dhcp_server,
         browser,
         outage,
         swarm,

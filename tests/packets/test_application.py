@@ -206,9 +206,13 @@ def test_a_flow_gets_the_name_that_its_client_looked_up_before(table):
         return [frames.tcp(client, port, "1.2.3.4", 443, SYN)]
 
     address = [(1, b"\1\2\3\4")]
-    parts = [visit(CLIENT, 1), lookup(b"Mine.test", address), lookup(b"theirs.test", address, "10.0.0.7")]
+    parts = [
+        visit(CLIENT, 1),
+        lookup(b"Mine.test", address),
+        *[lookup(b"theirs.test", address, f"10.0.1.{n}") for n in range(9)],
+    ]
     names = table("flows", [*parts, visit(CLIENT, 2), visit("10.0.0.8", 3)], "dst_name")
-    assert names == [(None,), (None,), (None,), ("mine.test",), ("theirs.test",)]
+    assert names == [*[(None,)] * 11, ("mine.test",), ("theirs.test",)]
 
 
 def sasl(text):
@@ -268,3 +272,30 @@ def test_questions_wait_for_their_answers_across_batches(save):
     answer = frames.udp(SERVER, 53, CLIENT, 50000, dns(b"0.test", answers=[], identity=0))
     rows = oddwire.flows(save(capture(*asked, answer)), table="dns")
     assert (len(rows), rows["rcode"][0], rows["rcode"].count()) == (70_000, "NOERROR", 1)
+
+
+@pytest.mark.parametrize("lost", range(2, 11))
+def test_no_lost_line_turns_a_password_into_a_name(table, lost):
+    login = (b"AUTH LOGIN\r\n", [b"334 x\r\n"], sasl(b"ann"), [b"334 y\r\n"], sasl(SECRET), [b"535 No\r\n"])
+    parts = turns(*SMTP, *login, b"QUIT\r\n")
+    del parts[lost]
+    assert set(table("logins", parts, "user", "success")) <= {(u, s) for u in ("ann", None) for s in (False, None)}
+
+
+def test_a_lost_reply_turns_no_failure_into_a_success(table):
+    attempts = [(b"USER %d\r\n" % n, [b"+OK\r\n"], b"PASS x\r\n", [b"-ERR\r\n"]) for n in range(3)]
+    parts = turns([b"+OK\r\n"], *(message for attempt in attempts for message in attempt))
+    del parts[4]
+    assert table("logins", parts, "user", "success") == [("0", False), ("1", False), ("2", False)]
+
+
+def test_a_response_that_overtakes_its_request(table):
+    parts = turns(
+        *(
+            m
+            for n in range(3)
+            for m in (b"GET /%d HTTP/1.1\r\n\r\n" % n, [b"HTTP/1.1 30%d X\r\nContent-Length: 0\r\n\r\n" % n])
+        )
+    )
+    parts[4], parts[5] = parts[5], parts[4]
+    assert table("http", parts, "uri", "status") == [("/0", 300), ("/1", 301), ("/2", 302)]

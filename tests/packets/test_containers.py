@@ -62,7 +62,7 @@ def test_a_cut_off_capture_gives_its_results_and_a_warning(save, missing):
         (section() + struct.pack("<3I", 6, 0, 0), "length is impossible"),
         (section() + struct.pack("<3I", 6, 12, 16), "length is impossible"),
         (section() + interface() * 70_000, "65,536 interfaces"),
-        (capture()[:20], "ends within its file header"),
+        (capture()[:20], "not a capture"),
         (b"snoop\0\0\0" + bytes(40), "snoop"),
         (b"", "is empty"),
         (bytes(range(256)), "not a capture"),

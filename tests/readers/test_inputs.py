@@ -38,7 +38,7 @@ def test_cut_off_compression_gives_what_it_has(save, tmp_path, kind):
 @pytest.mark.parametrize("kind", ["gz", "xz", "bz2"])
 def test_damaged_compression_is_an_error(save, tmp_path, kind):
     content = compressed(tmp_path, kind)
-    with pytest.raises(OddwireError, match=r"cannot read|damaged"):
+    with pytest.raises(OddwireError, match=r"cannot be read|damaged"):
         oddwire.inspect(save(content[:5000] + bytes(100) + content[5100:]))
 
 
@@ -47,6 +47,7 @@ def test_connections_carry_across_rotated_files_whatever_their_names(save, tmp_p
     for name, start in zip(["b/ring9", "ring10", "a/ring0", "ring1"], range(0, 4000, 1000), strict=True):
         save(pcap(records[start : start + 1000]), f"ring/{name}")
     save("Notes on these files.", "ring/README")
+    save(CAPTURE[:10], "ring/just-begun"), save("BZh, but no bzip2", "ring/note")
     with pytest.warns(OddwireWarning, match="README"):
         assert_frame_equal(oddwire.flows(tmp_path / "ring"), oddwire.flows(save(CAPTURE)))
 
@@ -55,7 +56,7 @@ def test_a_file_given_twice_or_copied_counts_once(save, tmp_path):
     path = save(CAPTURE)
     assert oddwire.inspect([path, str(path), tmp_path]).records == len(TRAFFIC.records)
     with pytest.warns(OddwireWarning, match="copy"):
-        assert oddwire.inspect([path, save(CAPTURE, "copy")]).records == len(TRAFFIC.records)
+        assert oddwire.inspect([path, save(compressed(tmp_path, "gz"), "copy")]).records == len(TRAFFIC.records)
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")

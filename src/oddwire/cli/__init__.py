@@ -1,6 +1,7 @@
 """The command line: a thin front over the Python API."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -21,11 +22,12 @@ def main() -> None:
     # Nothing here uses BLAS, whose threads would spin on start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwind as for Ctrl-C, so that no half-written file stays.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(signal, "SIGPIPE"):  # end as other tools do when `head` has had enough
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))  # None when closed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("oddwire")
     log.addHandler(NoteHandler())
     log.setLevel(logging.INFO)

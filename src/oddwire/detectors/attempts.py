@@ -9,6 +9,7 @@ from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
 from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
 from oddwire.records.protocols import (
     COMMON_SERVER_PORTS,
+    FIRST_EPHEMERAL_PORT,
     FIRST_USER_PORT,
     ICMP,
     ICMPV6,
@@ -69,12 +70,13 @@ def _outcome() -> pl.Expr:
     has_data = pl.coalesce(pl.col("src_payload_bytes") > 0, _was_set("psh") | outgrows_headers)
     # A source that acknowledges its own connection got an answer, even if the capture lacks it.
     connected = _was_set("syn") & _was_set("ack")
-    brief = sent <= MOST_STEALTH_PACKETS
+    brief = (sent <= MOST_STEALTH_PACKETS) | (pl.col("src_ack") == 0).fill_null(False)
     bare_resets = (received <= sent) & (pl.col("dst_bytes") / received).is_in(BARE_RESET_SIZES)
     no_payload = pl.col("src_payload_bytes") + pl.col("dst_payload_bytes") == 0
-    stealthy = brief & (
-        (state == "RSTRH") | ((received == 0) & ~has_data) | (state.is_null() & (bare_resets | no_payload))
-    )
+    unanswered = (received == 0) & (~has_data | (pl.col("src_ack") == 0))
+    # Without a SYN, a segment for an ephemeral port is most likely a server's last word to its client.
+    stealthy = (PORT < FIRST_EPHEMERAL_PORT) & ((state == "RSTRH") | unanswered)
+    stealthy = brief & (stealthy | (state.is_null() & (unanswered | bare_resets | no_payload)))
     refused = (state.is_in(["S0", "REJ", "RSTOS0"]) | stealthy) & ~connected
     known_empty = (pl.col("src_ack") == 0) | (pl.col("src_payload_bytes") == 0)
     half_open = brief & known_empty & ~has_data & ~connected & state.is_in(["S1", "RSTO"])

@@ -11,21 +11,25 @@ from oddwire.detectors.contract import Detector
 from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.networks import Networks
+from oddwire.records.protocols import UDP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
 
 FEWEST_HOSTS = 16  # more than any pool of servers that a client falls back through
 BURST_HOSTS, BURST_TIME = 24, timedelta(seconds=10)
 FULL_RANGE = 0.8  # hosts in use leave gaps between their addresses, and a sweep leaves none
-POLLED_FLOWS, POLLED_PACKETS = 4, 6  # a monitor keeps asking the hosts that answer
+WIDEST_GAP = 8  # within one stretch of addresses
+POLLED_FLOWS, POLLED_PACKETS = 4, 6  # monitors and routers keep asking for the same hosts
 FEWEST_SCATTERED_AT_HOME = 20
 FEWEST_SCATTERED_OUTSIDE = 50
 FEWEST_SCATTERED_ON_CLIENT_PORTS = 500  # in an outage, a browser or a resolver fails everywhere
+DHCP_CLIENT = 68
 CLIENT_PORTS = [25, 53, 80, 123, 443, 853]
 
 PROBE = ["source", "proto", "port"]
 NUMBER, AT_HOME = pl.col("number"), pl.col("at_home")
 RESOLVES_ADDRESS = attempts.IS_ARP | IS_SOLICITATION
+LAST_BYTE = NUMBER.str.tail(2).str.to_integer(base=16)
 LAST_24_BITS = NUMBER.str.tail(6)  # all that a solicitation's multicast group tells of its host
 
 # These describe one episode's hosts.
@@ -35,8 +39,7 @@ FAILED_SHARE = FAILURES / pl.len()
 
 def _walks_a_range() -> pl.Expr:
     """Nearly every address of a stretch is tried, and many fail or all are asked at once."""
-    last_byte = NUMBER.str.tail(2).str.to_integer(base=16)
-    no_gaps = pl.len() >= FULL_RANGE * (last_byte.max() - last_byte.min() + 1)
+    no_gaps = pl.len() >= FULL_RANGE * (LAST_BYTE.max() - LAST_BYTE.min() + 1)
     fails = (FAILURES >= FEWEST_HOSTS) & (pl.when(AT_HOME.any()).then(0.25).otherwise(0.75) <= FAILED_SHARE)
     burst = pl.col("first_seen").filter(IS_PROBE).sort().diff(BURST_HOSTS - 1).min() <= BURST_TIME
     return no_gaps & (fails | (burst & ((OUTCOME == TOUCHED).sum() > 0) & (IS_PROBE.mean() >= 0.75)))
@@ -52,15 +55,18 @@ def _scattered_outside() -> pl.Expr:
     return (fewest <= FAILURES) & (FAILED_SHARE >= 0.8)
 
 
-def _matching(rows: pl.DataFrame, by: list[str], rule: pl.Expr) -> pl.DataFrame:
+def _matching(rows: pl.DataFrame, by: list[str], rule: pl.Expr, *, in_stretches: bool = False) -> pl.DataFrame:
     rows = with_episodes(attempts.often_probing(rows, by, FEWEST_HOSTS), by, IS_PROBE)
     hosts = rows.group_by("episode", NUMBER).agg(
         pl.max("outcome", "packets"), pl.sum("flows"), pl.min("first_seen"), pl.first("at_home", "proto", "port")
     )
-    polled = (OUTCOME == TOUCHED) & ((pl.col("flows") >= POLLED_FLOWS) | (pl.col("packets") >= POLLED_PACKETS))
+    again = pl.col("flows") >= POLLED_FLOWS
+    polled = (RESOLVES_ADDRESS & again) | ((OUTCOME == TOUCHED) & (again | (pl.col("packets") >= POLLED_PACKETS)))
     hosts = hosts.with_columns(outcome=pl.when(polled).then(SERVED).otherwise(OUTCOME))
-    episodes = hosts.group_by("episode").agg(matches=rule).filter("matches")
-    return attempts.without_routine(rows.join(episodes, on="episode", how="semi"))
+    jumps = ((LAST_BYTE.diff() > WIDEST_GAP) & in_stretches).fill_null(False)
+    hosts = hosts.sort("episode", NUMBER).with_columns(stretch=pl.col("episode") + jumps.cum_sum())
+    hosts = hosts.join(hosts.group_by("stretch").agg(matches=rule).filter("matches"), on="stretch", how="semi")
+    return attempts.without_routine(rows.join(hosts, on=["episode", "number"], how="semi"))
 
 
 def _without_routers(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
@@ -80,23 +86,27 @@ def _without_routers(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_swarms(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
-    """Peers each pick a port, so the favourite port of a swarm reaches only a part of its hosts."""
-    peers = summary.filter(~AT_HOME, ~attempts.IS_WELL_KNOWN).group_by("source").agg(peers=NUMBER.n_unique())
-    rows = rows.join(peers, on="source", how="left")
-    dominates = 2 * NUMBER.n_unique().over(PROBE) >= pl.col("peers")
+    """Peers each pick a port, so in a swarm even the favourite port reaches fewer hosts than the rare ones do."""
+    ports = summary.filter(~AT_HOME, ~attempts.IS_WELL_KNOWN).join(rows, on="source", how="semi")
+    ports = ports.group_by(PROBE).agg(peers=NUMBER.n_unique()).filter(pl.col("peers") < FEWEST_HOSTS)
+    rows = rows.join(ports.group_by("source").agg(pl.sum("peers")), on="source", how="left")
+    dominates = NUMBER.n_unique().over(PROBE) >= pl.col("peers").fill_null(0)
     return rows.filter(attempts.IS_WELL_KNOWN | dominates).select(summary.columns)
 
 
 def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the rows that belong to sweeps."""
     rows = attempts.often_probing(summary.filter(~pl.col("background")), PROBE, FEWEST_HOSTS)
+    # A DHCP server makes sure that an address is free before it offers it.
+    offers = summary.filter(attempts.PROTO == UDP, PORT == DHCP_CLIENT)
+    rows = rows.join(offers, on=["source", "target"], how="anti")
     rows = _without_routers(rows, summary).with_columns(
         number=pl.when(IS_SOLICITATION).then(LAST_24_BITS).otherwise(NUMBER), at_home=AT_HOME | RESOLVES_ADDRESS
     )
     # A switch floods requests for an address but not the replies, so their failure alone says little.
     routed = rows.filter(~RESOLVES_ADDRESS)
     found = [
-        _matching(rows.with_columns(block=NUMBER.str.head(-2)), [*PROBE, "block"], _walks_a_range()),
+        _matching(rows.with_columns(block=NUMBER.str.head(-2)), [*PROBE, "block"], _walks_a_range(), in_stretches=True),
         _matching(routed.filter(AT_HOME), PROBE, _scattered_at_home()),
         _matching(_without_swarms(routed.filter(~AT_HOME), summary), PROBE, _scattered_outside()),
     ]

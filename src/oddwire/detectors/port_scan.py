@@ -16,14 +16,14 @@ from oddwire.records.wording import counted, listed
 
 ENOUGH_EVIDENCE = 15  # no client falls back through this many well-known ports of one host
 UNMISTAKABLE_PORTS = 500  # within an hour; such a scan stands out even from the Internet's background
-TRACEROUTE_PORTS = (33434, 33689)
+EVIDENCE_AT_EACH_OF_SEVERAL, EVIDENCE_AT_SEVERAL = 5, 50  # a few ports of each of a few home hosts
 
 # What a failed port is worth. FTP, RPC and calls negotiate high ports, and fail on them for innocent reasons.
 FAILURE_WEIGHT = (
     pl.when(attempts.IS_WELL_KNOWN)
     .then(1.0)
-    .when((PROTO == UDP) & PORT.is_between(*TRACEROUTE_PORTS))
-    .then(0.0)
+    .when((PROTO == UDP) & (PORT >= FIRST_EPHEMERAL_PORT))
+    .then(0.0)  # traceroute, and replies to multicast
     .when((PROTO == UDP) | (PORT >= FIRST_EPHEMERAL_PORT))
     .then(0.25)
     .otherwise(0.5)
@@ -34,12 +34,18 @@ PAIR = ["source", "target"]
 
 def scans(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the rows that belong to port scans."""
-    rows = attempts.often_probing(summary.filter(~attempts.IS_ARP, ~attempts.IS_ICMP), PAIR, ENOUGH_EVIDENCE)
+    rows = summary.filter(~attempts.IS_ARP, ~attempts.IS_ICMP)
+    rows = attempts.often_probing(rows, PAIR, EVIDENCE_AT_EACH_OF_SEVERAL)
     rows = rows.filter(~pl.col("background") | (IS_PROBE.sum().over(*PAIR, "window") >= UNMISTAKABLE_PORTS))
     rows = with_episodes(rows, PAIR, IS_PROBE)
-    ports = rows.group_by("episode", PROTO, PORT).agg(OUTCOME.max()).with_columns(evidence=EVIDENCE)
-    episodes = ports.group_by("episode").agg(pl.sum("evidence")).filter(pl.col("evidence") >= ENOUGH_EVIDENCE)
-    return attempts.without_routine(rows.join(episodes, on="episode", how="semi"))
+    ports = rows.group_by("episode", PROTO, PORT).agg(OUTCOME.max(), pl.first("source", "at_home"), pl.min("window"))
+    evidence = pl.col("evidence")
+    ports = ports.with_columns(evidence=EVIDENCE)
+    pairs = ports.group_by(pair="episode").agg(evidence.sum(), pl.first("source", "at_home"), pl.min("window"))
+    pairs = with_episodes(pairs.filter(evidence >= EVIDENCE_AT_EACH_OF_SEVERAL), ["source"], evidence > 0)
+    several = pl.col("at_home") & ((evidence * pl.col("at_home")).sum().over("episode") >= EVIDENCE_AT_SEVERAL)
+    scanned = pairs.filter((evidence >= ENOUGH_EVIDENCE) | several).select(episode="pair")
+    return attempts.without_routine(rows.join(scanned, on="episode", how="semi"))
 
 
 def _explain(rows: pl.DataFrame) -> Finding:

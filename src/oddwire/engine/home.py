@@ -1,5 +1,7 @@
 """Infers the home networks: the private ranges, and the public addresses that the traffic centres on."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, Network, Networks, as_network, as_numbers
@@ -9,10 +11,17 @@ SAMPLE_SIZE = 4096
 FEWEST_PAIRS = 3  # between two hosts, neither is the centre
 SMALLEST_SHARE = 0.25
 NEARLY_AS_MANY = 0.9
+MANY_HOSTS = 16
 # In hex digits: a host, a /24 or a /16 in IPv4, and a /64 or a /48 in IPv6.
 IPV4_PREFIXES, IPV6_PREFIXES = (32, 30, 28), (16, 12)
 
 ENDS = (pl.col("src_ip"), pl.col("dst_ip"))
+
+
+class Candidate(NamedTuple):
+    prefix: str
+    pairs: int
+    hosts: int
 
 
 class PairSample:
@@ -47,15 +56,18 @@ def _centres(pairs: pl.DataFrame, lengths: tuple[int, ...]) -> list[Network]:
     centres, fewest = [], max(FEWEST_PAIRS, SMALLEST_SHARE * len(pairs))
     while len(pairs) >= fewest:
         candidates = [_busiest_prefix(pairs, length) for length in lengths]
-        most = max(count for _, count in candidates)
+        most = max(candidate.pairs for candidate in candidates)
         if most < fewest:
             break
-        centres.append(as_network(next(prefix for prefix, count in candidates if count >= NEARLY_AS_MANY * most)))
+        narrowest, *wider = (candidate for candidate in candidates if candidate.pairs >= NEARLY_AS_MANY * most)
+        # If one host's peers all lie in another network, it is the visitor there.
+        visited = (net for net in wider if net.hosts >= MANY_HOSTS and not narrowest.prefix.startswith(net.prefix))
+        centres.append(as_network(next(visited, narrowest).prefix))
         pairs = pairs.filter(~_touches(Networks((centres[-1],))))
     return centres
 
 
-def _busiest_prefix(pairs: pl.DataFrame, length: int) -> tuple[str, int]:
-    prefixes = pairs.select(prefix=pl.concat_list(end.str.head(length) for end in ENDS).list.unique().explode())
-    prefix, count = prefixes.group_by("prefix").len().top_k(1, by=["len", "prefix"]).row(0)
-    return prefix, count
+def _busiest_prefix(pairs: pl.DataFrame, length: int) -> Candidate:
+    ends = pairs.with_row_index().unpivot(index="index").group_by(prefix=pl.col("value").str.head(length))
+    counts = ends.agg(pairs=pl.n_unique("index"), hosts=pl.n_unique("value"))
+    return Candidate(*counts.top_k(1, by=["pairs", "hosts", "prefix"]).row(0))

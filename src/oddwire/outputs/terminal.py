@@ -78,8 +78,8 @@ def print_scan(scan: Scan) -> None:
         verdict += f" and {counted(len(scan) - alerts, 'lesser incident')}"
     verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = _surroundings(read)
-    if read.skipped:
-        notes.append(("Skipped", f"{counted(read.records - read.used, 'record')}; oddwire inspect says why"))
+    if lost := sum(count for reason, count in read.skipped.items() if not reason.endswith(" not needed")):
+        notes.append(("Skipped", f"{counted(lost, 'record')}; oddwire inspect says why"))
     if len(scan) > len(shown):
         notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
     _print(*map(_incident, shown), Text(verdict, "bold"), _labelled(notes))

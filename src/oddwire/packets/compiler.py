@@ -62,7 +62,7 @@ def cache_folder() -> Path:
 
 @cache
 def _announce_compilation() -> None:
-    log.info("Compiling the packet engine for this machine. It takes about 20 seconds, once.")
+    log.info("Compiling the packet engine for this machine. It takes up to half a minute, once.")
 
 
 @cache

@@ -72,6 +72,4 @@ class Framer:
             if at:
                 self._data[: end - at] = data[at:end]
                 end, position = end - at, position + at
-        if self.totals["format"] == UNKNOWN:
-            raise OddwireError(f"{name} ends within its file header")
         self.unread = end

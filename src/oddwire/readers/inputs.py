@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +17,7 @@ from oddwire.errors import OddwireError
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
+STANDARD_INPUT = 0
 HEAD_SIZE = 1 << 16
 
 
@@ -52,7 +52,7 @@ def find_inputs(paths: Paths) -> list[Input]:
                 identity = (source.status.st_dev, source.status.st_ino) if source.status.st_ino else source.name
                 found.setdefault(identity, source)
         except OSError as error:
-            raise OddwireError(f"cannot read {error.filename or path}: {error.strerror}") from None
+            raise OddwireError(f"{error.filename or path} cannot be read: {error.strerror}") from None
     if not found:
         raise OddwireError("found no files to read")
     return list(found.values())
@@ -60,7 +60,7 @@ def find_inputs(paths: Paths) -> list[Input]:
 
 def _expand(path: PathLike) -> Iterator[Input]:
     if path == "-":
-        yield Input(None, os.fstat(sys.stdin.fileno()))
+        yield Input(None, os.fstat(STANDARD_INPUT))
     elif stat.S_ISDIR(os.stat(path).st_mode):  # noqa: PTH116  Path("") would mean this folder
         for folder, folders, files in os.walk(path, onerror=_raise):
             folders.sort()
@@ -84,9 +84,9 @@ class Stream(io.RawIOBase):
         # By descriptor, since xopen would trust a file's extension over its content.
         flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
         try:
-            self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(sys.stdin.fileno()), "rb")
+            self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(STANDARD_INPUT), "rb")
         except OSError as error:
-            raise OddwireError(f"cannot read {source.name}: {error.strerror}") from None
+            raise OddwireError(f"{source.name} cannot be read: {error.strerror}") from None
         self._opened: Any = xopen(self._file, "rb", threads=0)
         # Read beneath a decompressor's buffer, which throws away its last fill if the data is cut off.
         buffered: Any = getattr(self._opened, "_buffer", self._opened)
@@ -123,7 +123,7 @@ class Stream(io.RawIOBase):
             self.cut_off = True
             return int(self._content.tell()) - self._taken
         except Exception as error:  # each decompressor has errors of its own
-            raise OddwireError(f"cannot read {self._name}: {error}") from error
+            raise OddwireError(f"{self._name} cannot be read: {error}") from error
 
     def close(self) -> None:
         if hasattr(self, "_file"):

@@ -26,7 +26,12 @@ class Reader:
         self._next_flow_id = 0
         self._alike: defaultdict[object, list[Input]] = defaultdict(list)
         for source in inputs:
-            self._sort_in(source)
+            try:
+                self._sort_in(source)
+            except OddwireError as error:
+                if not source.from_folder:
+                    raise
+                self._ledger.skipped_files[source.name] = str(error).removeprefix(f"{source.name} ")
         sizes = [source.size for group in self._groups.values() for source in group]
         reading.total_bytes = None if None in sizes else sum(filter(None, sizes))
 
@@ -43,7 +48,8 @@ class Reader:
             name, reason = next(iter(skipped.items()))
             others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""
             raise OddwireError(f"{others}{name} {reason}")
-        if not self._rows and self._ledger.first_skipped:
+        unwanted = any(reason.endswith(" not needed") for reason in self._ledger.skipped)
+        if not self._rows and not unwanted and self._ledger.first_skipped:
             reason, where = next(iter(self._ledger.first_skipped.items()))
             raise OddwireError(f"no record can be used; the first bad one is at {where} ({reason})")
 
@@ -73,14 +79,12 @@ class Reader:
 
     def _sort_in(self, source: Input) -> None:
         head = head_of(source)
-        alike = self._alike[source.size, hash(head)] if head and source.size else []
+        alike = self._alike[hash(head)] if head and source.size else []
         if twin := next((other for other in alike if other.digest == source.digest), None):
             self._ledger.skipped_files[source.name] = f"is a copy of {twin.name}"
         elif kind := next((kind for kind in formats() if kind.recognises(head)), None):
             self._groups[kind].append(source)
             alike.append(source)
-        elif source.from_folder:
-            self._ledger.skipped_files[source.name] = _why_unknown(head)
         else:
             raise OddwireError(f"{source.name} {_why_unknown(head)}")
 

@@ -9,9 +9,8 @@ from oddwire.packets.layout import NO_TIME
 from oddwire.packets.memory import Records
 from oddwire.records.tables import SIDES, TIME, own_strings
 
-MOST_WAITING = 200_000  # past it, the oldest questions are reported as unanswered
+MOST_WAITING = 200_000  # past it, the oldest flows' questions are reported as unanswered
 ENDS = ("src_ip", "src_port", "dst_ip", "dst_port", "proto")
-EXCHANGE = ("flow_id", "key", "turn")
 
 
 def take(messages: Messages) -> tuple[Records, bytes]:
@@ -44,22 +43,25 @@ class Exchanges:
 
     def pair(self, messages: pl.DataFrame, ended_flows: pl.Series) -> pl.DataFrame:
         """Return the exchanges that are over. A question that is repeated before its answer counts once."""
-        closes, from_client = pl.col("closes"), pl.col("from_client")
         rows = pl.concat([*self._waiting, messages])
-        rows = rows.with_columns(turn=(closes.cum_sum() - closes).over("flow_id", "key"))
-        rows = rows.with_columns(over=closes.any().over(EXCHANGE) | pl.col("flow_id").is_in(ended_flows.implode()))
+        order = rows.select(pl.arg_sort_by("flow_id", "key", maintain_order=True)).to_series()
+        flow_id, key, closes, from_client = map(pl.col, ("flow_id", "key", "closes", "from_client"))
+        # Sorted, an exchange is a run of rows, and filling does the work of far slower window functions.
+        starts = ((flow_id != flow_id.shift()) | (key != key.shift()) | closes.shift()).fill_null(True)
+        rows = rows[order].with_columns(starts=starts, arrival=order)
+        ends = pl.col("starts").shift(-1, fill_value=True)
+        over = pl.when(ends).then(closes | flow_id.is_in(ended_flows.implode())).backward_fill()
+        rows = rows.with_columns(over=over, exchange=pl.col("starts").cum_sum())
         if (excess := (~rows["over"]).sum() - MOST_WAITING) > 0:
             self.evicted += int(excess)
-            rows = rows.with_columns(
-                over=(pl.col("over") | ((~pl.col("over")).cum_sum() <= excess)).any().over(EXCHANGE)
-            )
-        self._waiting = [own_strings(rows.filter(~pl.col("over")).drop("turn", "over"))]
-        rows = rows.filter("over").with_columns(
-            question=pl.when(from_client).then("text"), answer=pl.when(~from_client).then("text")
-        )
-        return rows.group_by(EXCHANGE, maintain_order=True).agg(
-            pl.first("time", "service", "code", *ENDS),
-            pl.max("outcome"),
-            pl.col("question").drop_nulls().alias("questions"),
-            pl.col("answer").drop_nulls().first(),
-        )
+            last = rows.filter(~pl.col("over"))["exchange"][int(excess) - 1]
+            rows = rows.with_columns(pl.col("over") | (pl.col("exchange") <= last))
+        self._waiting = [own_strings(rows.filter(~pl.col("over")).select(messages.columns))]
+        rows = rows.filter("over")
+        outcomes = rows.lazy().group_by("exchange").agg(pl.max("outcome"))
+        questions = rows.lazy().filter(from_client).group_by("exchange").agg(questions="text")
+        answers = rows.lazy().filter(~from_client).select("exchange", answer="text").unique("exchange", keep="first")
+        exchanges = rows.lazy().filter("starts").select("exchange", "arrival", "time", "service", "code", *ENDS)
+        for part in (outcomes, questions, answers):
+            exchanges = exchanges.join(part, on="exchange", how="left")
+        return exchanges.sort("arrival").collect()

@@ -110,9 +110,11 @@ def _head(out: Messages, turn: Turn, data: Bytes, start: int, end: int, last: bo
 @inline
 def _request(out: Messages, turn: Turn, method: int) -> None:
     dialogue = turn.dialogue
+    if turn.sender.phase == AFTER_LOSS:  # the responses that wait for their requests wait in vain
+        dialogue.asked = max(dialogue.asked, dialogue.answered)
     bit = 1 << (dialogue.asked & 63)  # marks the requests whose responses have no body
     dialogue.marks = dialogue.marks | bit if method in (HEAD, CONNECT) else dialogue.marks & ~bit
-    commit(out, turn, dialogue.asked, True, False)
+    commit(out, turn, dialogue.asked, True, dialogue.asked < dialogue.answered)
     dialogue.asked += 1
 
 
@@ -128,7 +130,9 @@ def _respond(out: Messages, turn: Turn, status: int) -> bool:
     if turn.sender.phase == AFTER_LOSS:  # responses may be missing, so take it for the latest request's
         dialogue.answered = max(dialogue.answered, dialogue.asked - 1)
     bodiless = dialogue.answered < dialogue.asked and dialogue.marks >> (dialogue.answered & 63) & 1 != 0
-    commit(out, turn, dialogue.answered, False, True)
+    overtook_request = turn.behind and dialogue.answered >= dialogue.asked
+    commit(out, turn, dialogue.answered, False, not overtook_request)
     dialogue.answered += 1
-    dialogue.asked = max(dialogue.asked, dialogue.answered)
+    if not overtook_request:
+        dialogue.asked = max(dialogue.asked, dialogue.answered)
     return not bodiless and status not in WITHOUT_BODY

@@ -4,27 +4,27 @@ In those four, each of the client's lines gets one final reply, in order. `dialo
 line that is `waiting`, set if it tried to log in. Messages are the lines that may name the user, and the verdicts.
 """
 
-from oddwire.packets.application.lines import DONE, NO_LINE, SPACE, line, token, word
+from oddwire.packets.application.lines import AFTER_LOSS, AT_MESSAGE, DONE, NO_LINE, SPACE, line, token, word
 from oddwire.packets.application.messages import Messages, Turn, commit, put_text
 from oddwire.packets.application.services import FTP, IMAP, POP3, SMTP, SSH
 from oddwire.packets.compiler import inline, routine
-from oddwire.packets.memory import Bytes, be16, be32, u8
+from oddwire.packets.memory import Bytes, Record, be32, u8
 
 FAILURE, SUCCESS, UNDECIDED, GO_ON, NOT_FINAL = range(5)
 MOST_WAITING = 62
 
-BANNER, LITERAL_END = int.from_bytes(b"SSH-"), int.from_bytes(b"+}")
+BANNER, LITERAL_END = int.from_bytes(b"SSH-"), ord("}")
 USER, PASS, AUTH, OK = map(word, (b"user", b"pass", b"auth", b"ok"))
-NAMING_ATTEMPTS = tuple(map(word, (b"apop", b"login", b"authenticate")))
+APOP, LOGIN, AUTHENTICATE = map(word, (b"apop", b"login", b"authenticate"))
 MAIL_CONTENT = tuple(map(word, (b"data", b"bdat")))
 PLUS, STAR, POP3_OK, POP3_ERROR, LOGGED_IN = map(word, (b"+", b"*", b"+ok", b"-err", b"230"))
 
 
 @routine
-def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> int:
+def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int, last: bool) -> int:
     """Return where the next line starts, or `at` to wait for more."""
     text_end, next_line = line(data, at, end)
-    if next_line == NO_LINE:
+    if next_line == NO_LINE and not last:
         return at
     from_client = turn.side == turn.flow.originator
     if turn.flow.service == SSH:
@@ -37,29 +37,42 @@ def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> int:
         _command(out, turn, data, at, text_end)
     else:
         _reply(out, turn, data, at, text_end)
-    return next_line
+    return end if next_line == NO_LINE else next_line
 
 
 @inline
 def _command(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
     dialogue, service = turn.dialogue, turn.flow.service
-    if service == IMAP and not dialogue.continues:
+    continues = dialogue.continues
+    if service == IMAP and not continues:
         at = min(token(data, at, end, SPACE)[1] + 1, end)  # past the tag
     verb, verb_end = token(data, at, end, SPACE)
     # FTP's AUTH starts TLS, and POP3's without an argument lists mechanisms.
-    attempt = verb == PASS or verb in NAMING_ATTEMPTS or (verb == AUTH and service != FTP and verb_end + 1 < end)
-    attempt |= dialogue.continues
-    if attempt or verb == USER:
-        put_text(out, data, at, verb_end if verb == PASS else end)
-        commit(out, turn, dialogue.asked - dialogue.continues, True, False)
-        dialogue.asked += attempt and not dialogue.continues
-    elif service == SMTP and verb in MAIL_CONTENT:
+    is_sasl = verb == AUTHENTICATE or (verb == AUTH and service != FTP and verb_end + 1 < end)
+    attempt = continues or is_sasl or verb in (PASS, APOP, LOGIN)
+    # Of the lines that continue an attempt, only the first can be the name. The others are secret.
+    if (dialogue.names_next and turn.sender.phase != AFTER_LOSS) if continues else attempt or verb == USER:
+        put_text(out, data, at, verb_end if verb == PASS else _first_control(data, at, end))
+        commit(out, turn, dialogue.asked - continues, True, False)
+    dialogue.asked += attempt and not continues
+    ends_in_literal = service == IMAP and end > at and u8(data, end - 1) == LITERAL_END
+    one_argument = token(data, verb_end + 1, end, SPACE)[1] >= end
+    dialogue.names_next = not continues and one_argument and (is_sasl or ends_in_literal)
+    turn.sender.phase = AT_MESSAGE
+    if service == SMTP and verb in MAIL_CONTENT and not continues:
         turn.sender.phase = turn.receiver.phase = DONE
-    # After such a literal, an IMAP command goes on with no reply between (RFC 7888).
-    dialogue.continues = service == IMAP and attempt and end - at >= 2 and be16(data, end - 2) == LITERAL_END
+    # After a literal with a plus, an IMAP command goes on with no reply between (RFC 7888).
+    dialogue.continues = attempt and ends_in_literal and u8(data, max(end - 2, at)) == PLUS
     if not dialogue.continues and dialogue.waiting < MOST_WAITING:
         dialogue.marks |= int(attempt) << dialogue.waiting
         dialogue.waiting += 1
+
+
+@inline
+def _first_control(data: Bytes, at: int, end: int) -> int:
+    while at < end and u8(data, at) >= SPACE:
+        at += 1
+    return at
 
 
 @inline
@@ -78,17 +91,27 @@ def _verdict(service: int, data: Bytes, at: int, end: int) -> int:
 
 
 @inline
+def _next_waiting(dialogue: Record) -> bool:
+    attempt = dialogue.marks & 1 != 0
+    dialogue.marks >>= 1
+    dialogue.waiting -= 1
+    return bool(attempt)
+
+
+@inline
 def _reply(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
     dialogue, verdict = turn.dialogue, _verdict(turn.flow.service, data, at, end)
     if verdict == NOT_FINAL or dialogue.waiting == 0:
         return
-    attempt = dialogue.marks & 1 != 0
-    dialogue.marks >>= 1
-    dialogue.waiting -= 1
+    # After a loss, take it for the reply to the latest line, and leave earlier attempts undecided.
+    while turn.sender.phase == AFTER_LOSS and dialogue.waiting > 1:
+        dialogue.answered += _next_waiting(dialogue)
+    turn.sender.phase = AT_MESSAGE
+    attempt = _next_waiting(dialogue)
     if attempt and verdict == GO_ON:
         dialogue.continues = True
     elif attempt or token(data, at, end, SPACE)[0] == LOGGED_IN:  # FTP may ask for no password
-        commit(out, turn, dialogue.answered, False, True).outcome = verdict
+        commit(out, turn, min(dialogue.answered, dialogue.asked - attempt), False, True).outcome = verdict
         dialogue.answered += 1
         if verdict == SUCCESS:
             turn.sender.phase = turn.receiver.phase = DONE

@@ -37,7 +37,7 @@ MESSAGE = record_type(
 CURSOR = record_type(count="i8", start="i8", at="i8", dropped="i8")
 
 # What a flow's parsers remember between messages.
-DIALOGUE = record_type(asked="i4", answered="i4", marks="i8", waiting="u1", continues="?")
+DIALOGUE = record_type(asked="i4", answered="i4", marks="i8", waiting="u1", continues="?", names_next="?")
 
 
 class Messages(NamedTuple):
@@ -55,6 +55,7 @@ class Turn(NamedTuple):
     receiver: Record
     side: int
     time: int
+    behind: bool  # whether it acknowledges bytes that have not been parsed
 
 
 def new_messages() -> Messages:

@@ -15,7 +15,7 @@ NO_NAME = 0
 # Fixed, so that results repeat. Traffic shaped to collide only makes other names be forgotten.
 MIXERS = (0x2D358DCCAA6C78A5, 0x4B33A62ED433D4A3)
 
-ENTRY = record_type(address="i8", client="u4", name="u4")
+ENTRY = record_type(key="i8", client="u4", name="u4")
 
 
 class Names(NamedTuple):
@@ -34,8 +34,8 @@ def digest(high: int, low: int) -> int:
 
 
 @inline
-def bucket_of(address: int) -> int:
-    return address >> 20 & (BUCKETS - 1)
+def bucket_of(key: int) -> int:
+    return key >> 20 & (BUCKETS - 1)
 
 
 @inline
@@ -55,28 +55,35 @@ def store(names: Names, data: Bytes, at: int, end: int) -> int:
 
 
 @inline
-def remember(names: Names, client: int, address: int, name: int) -> None:
-    bucket, way = bucket_of(address), 0
-    while way < WAYS - 1:
-        entry = names.entries[bucket, way]
-        if entry.address == address and entry.client == client & POSITION_MASK:
-            break
+def _way_of(names: Names, key: int) -> int:
+    """Return the key's place in its bucket, or else that of the oldest entry."""
+    way = 0
+    while way < WAYS - 1 and names.entries[bucket_of(key), way].key != key:
         way += 1
-    for later in range(way, 0, -1):
-        names.entries[bucket, later] = names.entries[bucket, later - 1]
-    entry = names.entries[bucket, 0]
-    entry.address, entry.client, entry.name = address, client, name
+    return way
+
+
+@inline
+def remember(names: Names, client: int, address: int, name: int) -> None:
+    """File a name under the address alone, and under the address for this client."""
+    for key in (address, digest(address, client)):
+        for way in range(_way_of(names, key), 0, -1):
+            names.entries[bucket_of(key), way] = names.entries[bucket_of(key), way - 1]
+        entry = names.entries[bucket_of(key), 0]
+        entry.key, entry.client, entry.name = key, client, name
 
 
 @inline
 def recall(names: Names, client: int, address: int) -> int:
     """Prefer this client's own look-up, since many names share an address. Else take anyone's latest."""
-    name = NO_NAME
-    for way in range(WAYS):
-        entry = names.entries[bucket_of(address), way]
-        if entry.address == address and (name == NO_NAME or entry.client == client & POSITION_MASK):
-            name = entry.name
-    return int(name)
+    latest = names.entries[bucket_of(address), _way_of(names, address)]
+    if latest.key != address:
+        return NO_NAME
+    if latest.client == client & POSITION_MASK:
+        return int(latest.name)
+    key = digest(address, client)
+    own = names.entries[bucket_of(key), _way_of(names, key)]
+    return int(own.name if own.key == key else latest.name)
 
 
 @inline

@@ -108,7 +108,7 @@ def _message(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int, last:
         clear(turn.dialogue)
     if flow.service == HTTP:
         return http.read(parsers.texts, turn, data, at, end, last)
-    return logins.read(parsers.texts, turn, data, at, end)
+    return logins.read(parsers.texts, turn, data, at, end, last)
 
 
 @inline

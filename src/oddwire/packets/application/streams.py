@@ -57,7 +57,8 @@ def listen(streams: Streams, slot: int, flow: Record, sides: Records, side: int,
     if may_upgrade and starts_hello(data, packet.at, packet.captured_end):
         sender.phase, sender.consumed, sender.window = AT_MESSAGE, stream_position(packet, sender), NONE
     if receiver.window != NONE or (left(packet) > 0 and sender.phase != DONE):
-        _take(streams, Turn(flow, streams.dialogues[slot], sender, receiver, side, packet.time), packet, data)
+        behind = packet.flags & ACK != 0 and distance(receiver.consumed, packet.ack - receiver.base_seq) > 0
+        _take(streams, Turn(flow, streams.dialogues[slot], sender, receiver, side, packet.time, behind), packet, data)
 
 
 @routine
@@ -65,7 +66,7 @@ def _take(streams: Streams, turn: Turn, packet: Record, data: Bytes) -> None:
     sender, size = turn.sender, left(packet)
     if turn.receiver.window != NONE and packet.flags & ACK:
         # What is acknowledged and missing was lost by the capture, and will not be sent again.
-        other = Turn(turn.flow, turn.dialogue, turn.receiver, sender, 1 - turn.side, turn.time)
+        other = Turn(turn.flow, turn.dialogue, turn.receiver, sender, 1 - turn.side, turn.time, False)
         window = _window(streams, other)
         if window != NONE and streams.windows.extents[window].reach > streams.windows.extents[window].size:
             _advance(streams, other, packet.ack - turn.receiver.base_seq)

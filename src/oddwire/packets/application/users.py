@@ -4,7 +4,7 @@ import base64
 
 import polars as pl
 
-SASL = r"^(?i:AUTH|AUTHENTICATE) (?<mechanism>[\w-]+)\s+(?<response>[A-Za-z0-9+/]+=*)"
+SASL = r"^(?i:AUTH|AUTHENTICATE) (?<mechanism>[\w-]+)[ \n](?<response>[A-Za-z0-9+/]+=*)"
 IN_CLEAR = (
     r"(?s).*(?:^|\n)(?i:USER|APOP) ([^ \n]+)",
     r"^(?i:LOGIN) \{\d+\+?\}\n([^ \n]+)",
