@@ -24,6 +24,7 @@ def prepared(rows, **options):
         ("peer", pl.format("fe80::{}", ROW % 9), "an address"),
         ("Src Port", ROW % 77, "a client's port"),
         ("when", pl.format("2024-01-0{} 10:00", ROW % 9 + 1), "a time"),
+        ("when", pl.format("{} March 2024", ROW % 9 + 1), "a time"),
         ("seen", 1.7e9 + ROW * 3.5, "a time"),
         ("day", pl.date(2024, 1, ROW % 9 + 1), "a time"),
         ("bad", (pl.col("label") != "normal").cast(int), "a second label"),

@@ -13,7 +13,7 @@ def words(column: pl.Series) -> pl.Series:
     """Text without its padding, and null where it stands for a missing value."""
     text = column.cast(pl.String)
     spellings = text.unique().drop_nulls()
-    tidy = spellings.str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "$1")
+    tidy = spellings.str.normalize("NFKC").str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "$1")
     tidy = tidy.set(tidy.str.to_lowercase().is_in(MISSING), None)
     return text if tidy.equals(spellings) else text.replace_strict(spellings, tidy, return_dtype=pl.String)
 

@@ -55,7 +55,8 @@ def _pieces(file: BinaryIO, start: bytes) -> Iterator[bytes]:
 
 def read_delimited(file: BinaryIO, name: str) -> Iterator[pl.DataFrame]:
     head = [*islice(file, FIRST_LINES)]
-    lines = head_lines(b"".join(head))
+    if len(lines := head_lines(b"".join(head))) == 1 and "\r" in lines[0]:
+        raise OddwireError(f"the lines of {name} end in a bare carriage return; save it as ordinary CSV")
     separator = _separator(lines)
     columns, first_row = find_header(_cells(lines, separator))
     line = first_row + 1
