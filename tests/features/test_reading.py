@@ -30,6 +30,7 @@ SPELLINGS = {
     "tabs": ROWS.write_csv(separator="\t"),
     "decimal commas": ROWS.write_csv(separator=";", decimal_comma=True),
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "mac": CSV.replace("\n", "\r"),
     "quoted": ROWS.write_csv(quote_style="always"),
     "padded": CSV.replace(",", ", "),
     "title": "Flows of May, by Ann\n\n,,,,\n" + CSV,
@@ -88,7 +89,6 @@ def test_files_may_order_and_spell_their_columns_differently(save):
     [
         ("", "is empty"),
         (HEADER, "has no rows"),
-        (CSV.replace("\n", "\r"), "bare carriage return"),
         (CSV + "1,2\n", "line 42 of .*: it has 2 cells, and the table has 5 columns"),
         (CSV + "1,2,3,4,5,6\n", "line 42 .* 6 cells"),
         (ARFF + "1,2\n", "line 9 .* 2 cells"),

@@ -33,6 +33,20 @@ def test_duplicates_never_straddle_fitting_and_calibration():
     assert model.calibration[0].min() > 0
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_odd_row_that_makes_up_much_of_its_class_is_learnt(seed):
+    heartbeat = table(rare=1).with_columns(label=pl.lit("normal"))
+    barrage = table(stranger=1).with_columns(label=pl.lit("flood"))
+    model = oddwire.train(pl.concat([table(), heartbeat[[0] * 500], barrage[[0] * 5000]]), seed=seed)
+    judged = oddwire.predict(model, pl.concat([heartbeat, barrage]))
+    assert judged.select("alarm", "label", "novel").rows() == [(False, "normal", False), (True, "flood", False)]
+
+
+def test_mirais_flood_is_known_to_a_model_of_its_own_log(data):
+    log = data / "scenarios/mirai/conn.log.labeled.gz"
+    assert oddwire.evaluate(oddwire.train(log), log).known_called_novel < 0.02
+
+
 def test_a_rate_that_is_asked_for_must_be_resolved(model):
     with pytest.raises(OddwireError, match=r"0\.1% takes 999 normal calibration rows; the 200 at hand"):
         oddwire.predict(model, RARE, false_alarm_rate=0.001)

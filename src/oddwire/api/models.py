@@ -25,8 +25,7 @@ from oddwire.models.model import PREDICTIONS, Model
 from oddwire.models.recipe import Recipe
 from oddwire.models.training import fit_model, with_rare_classes_handled
 from oddwire.outputs.files import whole_file
-from oddwire.outputs.predictions import spelt_for
-from oddwire.outputs.tables import write_csv, writer_for
+from oddwire.outputs.tables import write_arff, write_csv, writer_for
 from oddwire.readers.inputs import PathLike
 from oddwire.records.wording import counted
 
@@ -107,17 +106,19 @@ def write_predictions(
     tables, counts = Tables(data), dict.fromkeys(("rows", "alarm", "novel"), 0)
     batches = _predictions(load_model(model), tables, **options)
     write = writer_for(Path(output)) if isinstance(output, str | os.PathLike) else write_csv
+    # Names of classes may hold spaces, which these two would put between them.
+    flat = [pl.col(pl.List(pl.String)).list.join("|")] if write in (write_csv, write_arff) else []
 
     def tallied() -> Iterator[pl.DataFrame]:
         for rows in batches:
             for name in counts:
                 counts[name] += len(rows) if name == "rows" else int(rows[name].sum())
-            yield spelt_for(write, rows)
+            yield rows.with_columns(flat)
 
     with ExitStack() as stack:
         if isinstance(output, str | os.PathLike):
             output = stack.enter_context(whole_file(Path(output), statuses(tables, model)))
-        write(tallied(), spelt_for(write, _no_predictions(options.get("explain", False))).schema, output)
+        write(tallied(), _no_predictions(options.get("explain", False)).with_columns(flat).schema, output)
     return counts
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddwire.errors import OddwireError
 
-DURATION = ((pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6).alias("duration")
+DURATION = ((pl.col("end") - pl.col("start")).dt.total_microseconds() / 1e6).round(6).alias("duration")
 ROWS_PER_GROUP = 1 << 14
 MARK_EVERY, MARKS_AT_ONCE = 1024, 256  # flows are cut into batches at the start times of a sample
 

@@ -73,9 +73,10 @@ def shared_information(counts: Floats) -> float:
     return float(sum(sign * xlogy(margin, margin).sum() for sign, margin in margins))
 
 
-def _fit(examples: Examples, cuts: tuple[Floats, ...], smoothing: float, augmented: bool) -> BayesianNetwork:
+def _fit(examples: Examples, cuts: tuple[Floats, ...], smoothing: float, shaping: Examples | None) -> BayesianNetwork:
+    """The `shaping` rows decide which feature depends on which. With none, none does."""
     columns, sizes = binned(examples.rows, cuts), [len(each) + 1 for each in cuts]
-    parents = _chow_liu_tree(examples.capped(ROWS_FOR_STRUCTURE), cuts) if augmented else np.full(len(cuts), NO_PARENT)
+    parents = _chow_liu_tree(shaping.capped(ROWS_FOR_STRUCTURE), cuts) if shaping else np.full(len(cuts), NO_PARENT)
     tables = []
     for own, parent in enumerate(parents):
         given, size = (np.zeros_like(examples.y), 1) if parent == NO_PARENT else (columns[parent], sizes[parent])
@@ -98,17 +99,17 @@ def _chow_liu_tree(examples: Examples, cuts: Sequence[Floats]) -> Integers:
 
 
 def fit_naive(examples: Examples, *, bins: int = 16, smoothing: float = 0.5) -> BayesianNetwork:
-    return _fit(examples, equal_frequency_cuts(examples.rows, bins), smoothing, augmented=False)
+    return _fit(examples, equal_frequency_cuts(examples.rows, bins), smoothing, None)
 
 
 def fit_augmented(examples: Examples, *, bins: int = 16, smoothing: float = 0.1) -> BayesianNetwork:
-    return _fit(examples, equal_frequency_cuts(examples.rows, bins), smoothing, augmented=True)
+    return _fit(examples, equal_frequency_cuts(examples.rows, bins), smoothing, examples)
 
 
-def fit_density(examples: Examples, *, bins: int = 16, smoothing: float = 0.1) -> Density:
-    """The bins follow the normal rows, so that they are finest where those lie."""
+def fit_density(examples: Examples, *, bins: int = 16, smoothing: float = 0.02) -> Density:
+    """The bins and the tree follow the normal rows, since departures from those matter most."""
     cuts = equal_frequency_cuts(examples.rows[examples.sample(0, 4 * ROWS_FOR_STRUCTURE)], bins, TAILS)
-    return Density(_fit(examples, cuts, smoothing, augmented=True))
+    return Density(_fit(examples, cuts, smoothing, examples[examples.y == 0]))
 
 
 NAIVE = Learner(fit_naive, {"bins": (8, 16, 64)}, dense=False)

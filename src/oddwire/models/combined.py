@@ -68,7 +68,7 @@ def fit(
     held = np.zeros(len(examples.y), bool)
     for number, size in enumerate(np.bincount(examples.y)):
         if (wanted := min(int(YARDSTICK_SHARE * size), MOST_FOR_YARDSTICK)) >= FEWEST_FOR_YARDSTICK or not number:
-            held[examples.sample(number, wanted)] = True
+            held[examples.sample(number, wanted, heavy_first=False)] = True
     fitted, unseen = examples[~held].capped(ROWS_PER_CLASS), examples[held] if held.any() else examples
     parts: list[Scorer] = []
     if examples.class_count > 1:

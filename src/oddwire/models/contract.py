@@ -57,10 +57,10 @@ class Examples:
         rows = Inputs(self.rows.encoding, np.vstack([self.rows.values, other.rows.values]))
         return Examples(rows, np.hstack([self.y, other.y]), np.hstack([self.weights, other.weights]), self.seed)
 
-    def sample(self, number: int, most: int) -> Integers:
-        """The positions of at most so many rows of a class."""
-        members = np.flatnonzero(self.y == number)
-        return np.sort(np.random.default_rng(self.seed).permutation(members)[:most])
+    def sample(self, number: int, most: int, heavy_first: bool = True) -> Integers:
+        """The positions of at most so many rows of a class. Those that stand for many come first, or last."""
+        members = np.random.default_rng(self.seed).permutation(np.flatnonzero(self.y == number))
+        return np.sort(members[np.argsort((self.weights[members] > 1) != heavy_first, kind="stable")[:most]])
 
     def capped(self, most: int) -> "Examples":
         """At most so many rows of each class."""

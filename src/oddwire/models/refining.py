@@ -42,7 +42,7 @@ def _without_outliers(examples: Examples, share: float) -> Examples:
         if outliers := int(share * len(members)):
             strangeness = forests.fit_isolation(examples[members]).score(examples.rows[members]).strangeness
             kept[members[np.argsort(strangeness[:, 0], kind="stable")[-outliers:]]] = False
-    return examples[kept]
+    return examples[kept | (examples.weights > 1)]  # a row with many copies is no outlier
 
 
 def _selected(examples: Examples, method: str, count: int) -> Integers:

@@ -6,19 +6,20 @@ import numpy as np
 import polars as pl
 
 from oddwire.conformal import ranks
-from oddwire.conformal.arrays import Flags
+from oddwire.conformal.arrays import Flags, Floats
 from oddwire.conformal.classes import by_class, class_p_values, pooled, prediction_sets
 from oddwire.conformal.splitting import set_aside
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding, Inputs
-from oddwire.models.contract import Examples
+from oddwire.models.contract import Examples, Scorer
 from oddwire.models.model import FITTED_SAMPLE, Model, fingerprints, scored
 from oddwire.models.recipe import Recipe
 from oddwire.models.refining import refined
 
 RARE = "rare"
 EXEMPLARS = 256
+STAPLE_SHARE, STAPLE_COPIES, STAPLE_WEIGHT = 0.002, 10, 50
 SELF_TRAINING_ROUNDS = 3
 
 
@@ -32,7 +33,21 @@ def with_rare_classes_handled(data: Dataset, recipe: Recipe) -> Dataset:
 
 def calibration_rows(data: Dataset, recipe: Recipe) -> Flags:
     wanted = ranks.rows_needed(recipe.false_alarm_rate or ranks.DEFAULT_RATE)
-    return set_aside(data.y, data.groups, recipe.calibration_share, wanted, recipe.seed)
+    free, aside = ~np.isin(data.groups, data.groups[_is_staple(data)]), np.zeros(len(data), bool)
+    aside[free] = set_aside(data.y[free], data.groups[free], recipe.calibration_share, wanted, recipe.seed)
+    return aside
+
+
+def _is_staple(data: Dataset) -> Flags:
+    """A row that makes up much of its class, as a flood's does, must be learnt: its copies all get one verdict."""
+    repeated = data.counts >= np.maximum(STAPLE_COPIES, STAPLE_SHARE * np.bincount(data.y, data.counts))[data.y]
+    return np.asarray(repeated & (2 * np.bincount(data.y, repeated) < np.bincount(data.y))[data.y])
+
+
+def _weights(data: Dataset) -> Floats:
+    """Equal rows count once in all, and share that weight if their labels differ. A staple counts for more."""
+    shares = data.counts / np.bincount(data.groups, data.counts)[data.groups]
+    return np.asarray(shares * np.where(_is_staple(data), np.minimum(data.counts, STAPLE_WEIGHT), 1))
 
 
 def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = None) -> Model:
@@ -48,17 +63,15 @@ def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = N
 
     fitted = data.only(~aside)
     encoding = Encoding.learn(fitted.features, fitted.y == 0)
-    # Equal rows count once in all, and share that weight if their labels differ.
-    weights = fitted.counts / np.bincount(fitted.groups, fitted.counts)[fitted.groups]
-    examples = Examples(encoding.encode(fitted.features), fitted.y, weights, recipe.seed)
+    examples = Examples(encoding.encode(fitted.features), fitted.y, _weights(data)[~aside], recipe.seed)
     if unlabelled is not None:
         examples = _self_trained(examples, fitted, recipe, _new_rows(encoding, unlabelled, data))
     examples = refined(examples, recipe)
     if recipe.learner.one_class:
-        examples, aside = examples[examples.y == 0], aside & (data.y == 0)
+        examples = examples[examples.y == 0]
     scorer = recipe.learner.fit(examples, **recipe.all_settings())
 
-    encoding, held, classes = examples.rows.encoding, data.only(aside), data.classes[: examples.class_count]
+    encoding, classes = examples.rows.encoding, data.classes[: examples.class_count]
     return Model(
         name=recipe.model,
         settings=recipe.all_settings(),
@@ -67,12 +80,27 @@ def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = N
         seen_types=tuple(data.types.filter(data.y < len(classes)).unique().sort()),
         encoding=encoding,
         scorer=scorer,
-        calibration=by_class(scored(scorer, encoding.encode(held.features)).strangeness, held.y),
+        calibration=_calibration(scorer, encoding, data, aside, recipe.false_alarm_rate or ranks.DEFAULT_RATE),
         asked_rate=recipe.false_alarm_rate,
         fitted_rows=tuple(np.bincount(examples.y).tolist()),
         exemplars=examples.rows.values[examples.sample(0, EXEMPLARS)],
         fitted_sample=np.sort(fingerprints(examples.rows[examples.y == 0]))[:FITTED_SAMPLE],
     )
+
+
+def _calibration(scorer: Scorer, encoding: Encoding, data: Dataset, aside: Flags, rate: float) -> tuple[Floats, ...]:
+    """A staple that is more of its class than the rate would break the promise alone, if it were rejected.
+
+    So the strangest scores are raised to it. That only raises p-values.
+    """
+    essential = _is_staple(data) & (data.counts > rate * np.bincount(data.y, data.counts)[data.y])
+    rows, aside = data.only(aside | essential), aside[aside | essential]
+    strangeness = scored(scorer, encoding.encode(rows.features)).strangeness
+    calibration = by_class(strangeness[aside], rows.y[aside])
+    for scores, staples in zip(calibration, by_class(strangeness[~aside], rows.y[~aside]), strict=True):
+        strangest = scores[max(0, len(scores) - int(rate * (len(scores) + 1)) - 1) :]
+        np.maximum(strangest, staples.max(initial=-np.inf), out=strangest)
+    return calibration
 
 
 def _new_rows(encoding: Encoding, rows: pl.DataFrame, known: Dataset) -> Inputs:

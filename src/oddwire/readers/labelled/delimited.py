@@ -55,8 +55,9 @@ def _pieces(file: BinaryIO, start: bytes) -> Iterator[bytes]:
 
 def read_delimited(file: BinaryIO, name: str) -> Iterator[pl.DataFrame]:
     head = [*islice(file, FIRST_LINES)]
-    if len(lines := head_lines(b"".join(head))) == 1 and "\r" in lines[0]:
-        raise OddwireError(f"the lines of {name} end in a bare carriage return; save it as ordinary CSV")
+    if len(head) == 1:  # Excel for Mac ends lines with a carriage return alone
+        head = [line + b"\n" for line in head[0].splitlines()]
+    lines = head_lines(b"".join(head[:FIRST_LINES]) + b"\n")
     separator = _separator(lines)
     columns, first_row = find_header(_cells(lines, separator))
     line = first_row + 1
