@@ -127,7 +127,7 @@ def test_aws_files_are_paired_and_accounted_for_together(save, tmp_path):
     flows, inspection = read(tmp_path)
     assert (flows.select("src_packets", "dst_packets").rows(), inspection.first_skipped) == (
         [(5, 4)],
-        {"bad port": f"{path}:2"},
+        {"bad_port": f"{path}:2"},
     )
 
 
@@ -239,7 +239,7 @@ def test_refusals(save, content, reason):
 
 def test_a_bad_row_is_counted_with_its_line(save):
     flows, inspection = read(path := save(BINETFLOW.replace("10.0.0.2,81", "10.0.0.256,81")))
-    assert (len(flows), inspection.first_skipped) == (5, {"bad address": f"{path}:3"})
+    assert (len(flows), inspection.first_skipped) == (5, {"bad_address": f"{path}:3"})
 
 
 @settings(max_examples=25)

@@ -81,7 +81,7 @@ def test_suricata(data):
         text = path.read_text()
         events = [json.loads(text)] if "pretty" in path.name else [*map(json.loads, text.splitlines())]
         if all(event["event_type"] == "fileinfo" for event in events):
-            assert read(path, "flows")[1].skipped == {"fileinfo event": len(events)}
+            assert read(path, "flows")[1].skipped == {"fileinfo_event": len(events)}
             continue
         for kind, table, key, column in [
             ("flow", "flows", "pkts_toserver", "src_packets"),

@@ -38,7 +38,7 @@ def test_wiresharks_columns(save):
         (A, None, B, None, 17, 1, 0, 60, "S0"),
         (A, 8, B, 0, 1, 1, 1, 84, "OTH"),
     ]
-    assert account.skipped == {"packet with no IP address": 1}
+    assert account.skipped == {"not_ip": 1}
     assert "date of the packets" in account.blind_spots[0]
 
 

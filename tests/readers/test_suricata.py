@@ -104,15 +104,15 @@ def test_other_events(save, style):
     assert read(path, "logins", "client", "server", "success")[0] == [("SSH-2.0-x", None, None)]
     alerts, account = read(path, "alerts", "src_ip", "dst_port", "signature_id", "priority")
     assert alerts == [("10.0.0.1", 53, 7, 1)]
-    assert account.skipped == {"stats event": 1, "quic event with no ClientHello": 1, "bad address": 1}
-    assert first_lines(account) == {"bad address": "".join(map(style, EVENTS[:-1])).count("\n") + 1}
+    assert account.skipped == {"stats_event": 1, "quic_without_client_hello": 1, "bad_address": 1}
+    assert first_lines(account) == {"bad_address": "".join(map(style, EVENTS[:-1])).count("\n") + 1}
     _, account = read(path, "http", reading=Reading(tables=frozenset({"http"})))
     assert (account.records, account.used) == (8, 1)
 
 
 def test_a_broken_line_loses_no_others(save):
     rows, account = read(save(flow(1, 1) + QUERY[:50] + "\n" + "".join(EVENTS) + QUERY), "flows", "src_packets")
-    assert (rows, account.used, first_lines(account)["malformed line"]) == ([(1,)], 7, 2)
+    assert (rows, account.used, first_lines(account)["malformed_line"]) == ([(1,)], 7, 2)
 
 
 @pytest.mark.skipif(not shutil.which("suricata"), reason="Suricata is not installed")

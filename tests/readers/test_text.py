@@ -61,7 +61,7 @@ def test_bad_rows_are_placed_and_lose_no_others(source):
     rows = [b"src_ip,port,note", b'10.0.0.1,1,"a', b"10.0.0.256,2,a", b"10.0.0.3,65536,a", b"x" * (3 << 20)]
     found, bad = table(source(b"\n".join([*rows, b"10.0.0.4,4,a,b", b"10.0.0.5,5,a", b"10.0.0.6,6"])))
     assert found == [("10.0.0.5", 5)]
-    reasons = ["stray quote", "bad address", "bad port", lines.TOO_LONG, "wrong number of fields"]
+    reasons = ["stray_quote", "bad_address", "bad_port", lines.TOO_LONG, "wrong_number_of_fields"]
     assert bad == {**{reason: line for line, reason in enumerate(reasons, 2)}, lines.CUT_OFF: 8}
 
 
@@ -136,4 +136,4 @@ def test_json_objects(source, monkeypatch, content, line, chunk_size):
         rows.counts("a")
         found += rows.frame["a"].to_list()
     assert (found, reading.ledger.records, first_objects(content)[0]["a"]) == ([1, 2], 3, 1)
-    assert reading.ledger.first_skipped["malformed line"].endswith(f":{line}")
+    assert reading.ledger.first_skipped["malformed_line"].endswith(f":{line}")

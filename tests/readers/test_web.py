@@ -36,7 +36,7 @@ def test_odd_requests_are_kept_and_bad_lines_counted(save):
     lines += ["junk", f"1.2.3.999 - - {REQUEST}", f'192.0.2.1 - - {REQUEST} "-" "Mozi']
     rows, account = read(save("\n".join(lines)), "http", "src_ip", "response_bytes", "uri")
     assert rows == [(None, 0, uri) for uri in ("\\x16\\x03\\x01", None, "/a b'--", "/?token=***", "***")]
-    assert first_lines(account) == {"malformed line": 6, "bad address": 7, "cut-off last line": 8}
+    assert first_lines(account) == {"malformed_line": 6, "bad_address": 7, "cut_off_last_line": 8}
 
 
 def test_squid_names_the_server_only_when_it_went_direct(save):

@@ -83,7 +83,7 @@ def test_one_stream_of_every_log(save, monkeypatch, style, chunk_size):
     assert read(path, "tls", "server_name", "alpn", "proto")[0] == [("a.example", ["h2"], 6), ("q.example", None, 17)]
     logins, account = read(path, "logins", "success", "attempts", "client")
     assert logins == [(False, 3, "SSH-2.0-x")]
-    assert (account.records, account.flows, account.skipped) == (9, 2, {"other Zeek log": 2})
+    assert (account.records, account.flows, account.skipped) == (9, 2, {"other_zeek_log": 2})
     _, account = read(path, "dns", reading=Reading(tables=frozenset({"dns"})))
     assert (account.records, account.used, account.tables) == (9, 1, {"dns": 1})
 
@@ -98,7 +98,7 @@ def test_bad_rows(save, style, header):
     faults = [{"ts": "soon"}, {"id.resp_h": "x"}, {"id.resp_p": 70000}, {"orig_pkts": "x"}, {"conn_state": "?"}]
     text = style(*(CONN | fault for fault in faults), CONN, CONN).removesuffix("#close\tnow\n")
     rows, account = read(save(text[:-20]), "flows", "src_packets")
-    reasons = ["bad time", "bad address", "bad port", "bad number", "unknown state"]
+    reasons = ["bad_time", "bad_address", "bad_port", "bad_number", "unknown_state"]
     assert (rows, account.used) == ([(5,)], 1)
     assert first_lines(account) == {why: header + n for n, why in enumerate(reasons, 1)} | {lines.CUT_OFF: header + 7}
 
@@ -110,7 +110,7 @@ def test_a_tree_of_small_files_keeps_its_places(save, tmp_path):
     weird = save(tsv(ENDS, path="weird"), "weird.log")
     _, account = read(tmp_path, "flows")
     assert account.flows == 399
-    assert account.first_skipped["bad address"].endswith("conn.150.log.gz:6")
+    assert account.first_skipped["bad_address"].endswith("conn.150.log.gz:6")
     assert "Zeek weird log" in account.skipped_files[str(weird)]
     with pytest.raises(oddwire.OddwireError, match="Zeek weird log"):
         oddwire.scan(weird)

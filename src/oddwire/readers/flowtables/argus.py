@@ -62,14 +62,14 @@ def _parse_ends(rows: Rows) -> None:
     fill_missing(rows, pl.String, "state", "direction", "src_port", "dst_port")
     rows.add(pl.col("state", "direction", "src_port", "dst_port", "proto", "src_ip").cast(pl.String))
     proto = pl.col("proto").str.to_lowercase()
-    rows.ignore((proto == "man") | (proto == "0") & ~pl.col("src_ip").str.contains("[.:]"), "Argus management record")
+    rows.ignore((proto == "man") | (proto == "0") & ~pl.col("src_ip").str.contains("[.:]"), "argus_management_record")
     is_named = proto.is_in([*values.PROTOCOLS, "arp"]) | proto.str.starts_with("ipv6")
     rows.ignore(~is_named & pl.col("src_ip").str.contains(LINK_ADDRESS), "not_ip")
     rows.add(proto=proto.replace(SPELLINGS))
     rows.addresses("src_ip", "dst_ip")
     parse_protocol(rows)
     rows.add(pl.when(IS_ICMP | pl.col("proto").is_in([TCP, UDP, SCTP])).then(pl.col("src_port", "dst_port")))
-    rows.parse(_ports, "bad port; ra -n prints numbers", "src_port", "dst_port")
+    rows.parse(_ports, "bad_port_or_unknown_name", "src_port", "dst_port")
     # For ICMP, Sport holds the type and mostly the code too, in the sensor's byte order. Dport may be an identifier.
     low, high = SRC_PORT % 256, SRC_PORT // 256
     kind = pl.when(low == 0).then(high).otherwise(low)
@@ -98,7 +98,7 @@ def _parse_counts(rows: Rows) -> None:
     sides = (("src", "dst"), ("dst", "src"))
     for unit in ("packets", "bytes"):
         total = pl.col(f"total_{unit}")
-        rows.reject(pl.max_horizontal(f"src_{unit}", f"dst_{unit}") > total, "bad number")
+        rows.reject(pl.max_horizontal(f"src_{unit}", f"dst_{unit}") > total, "bad_number")
         rows.add(
             **{
                 f"{side}_{unit}": pl.coalesce(f"{side}_{unit}", total - pl.col(f"{other}_{unit}"))

@@ -51,9 +51,9 @@ def _convert(source: Source) -> Iterator[Records]:
         status = pl.col("status").cast(pl.String)
         if rows.frame.select((status == "SKIPDATA").any()).item():
             source.reading.ledger.blind_spots.append("the flows that AWS left out of its log (SKIPDATA)")
-        rows.ignore(status == "SKIPDATA", "left out by AWS (SKIPDATA)")
+        rows.ignore(status == "SKIPDATA", "aws_skipdata")
         is_blank = pl.all_horizontal(pl.col("src_ip", "dst_ip", "proto").is_null())
-        rows.ignore((status == "NODATA") | is_blank, "no traffic (NODATA)")
+        rows.ignore((status == "NODATA") | is_blank, "aws_nodata")
         # Behind a gateway or a secondary address, srcaddr and dstaddr are only the interface's own.
         rows.add(**{name: pl.coalesce(f"original_{name}", name) for name in ("src_ip", "dst_ip")})
         rows.addresses("src_ip", "dst_ip")
@@ -61,7 +61,7 @@ def _convert(source: Source) -> Iterator[Records]:
         parse_protocol(rows)
         parse_ports(rows, zero_is_echo_reply=False)
         rows.counts("src_packets", "src_bytes")
-        rows.parse(tcp_flags, "bad TCP flags", "src_flags")
+        rows.parse(tcp_flags, "bad_tcp_flags", "src_flags")
         flags = pl.col("src_flags")
         rows.add(
             # AWS reports ACK only as part of a SYN-ACK.

@@ -51,7 +51,7 @@ def parse_ports(rows: Rows, *, zero_is_echo_reply: bool) -> None:
 def parse_protocol(rows: Rows) -> None:
     """A flow without a protocol is ARP, so one that does not name its own is a bad row."""
     is_arp = pl.col("proto").cast(pl.String).str.to_lowercase() == "arp"
-    rows.reject(pl.col("proto").is_null(), "unknown protocol")
+    rows.reject(pl.col("proto").is_null(), "unknown_protocol")
     rows.add(proto=pl.when(~is_arp).then("proto"))
     rows.protocols("proto")
 

@@ -73,7 +73,7 @@ def _convert(source: Source) -> Iterator[Records]:
         fill_missing(rows, pl.Int64, "icmp_type", "icmp_code", *COUNTS)
         rows.ports("icmp_type", "icmp_code")
         rows.counts(*COUNTS)
-        rows.parse(tcp_flags, "bad TCP flags", "src_flags")
+        rows.parse(tcp_flags, "bad_tcp_flags", "src_flags")
         rows.add(
             pl.col("dst_packets", "dst_bytes").fill_null(0),
             src_port=pl.coalesce(pl.when(IS_ICMP).then("icmp_type"), "src_port"),

@@ -20,13 +20,13 @@ def parse_facts(rows: Rows, names: Iterable[str]) -> None:
     for name in names:
         dtype = FLOWS[name]
         if dtype.is_integer():
-            rows.parse(lambda column: values.counts(column).cast(FLOWS[column.name], strict=False), "bad number", name)
+            rows.parse(lambda column: values.counts(column).cast(FLOWS[column.name], strict=False), "bad_number", name)
         elif dtype.is_float():
-            rows.parse(values.reals, "bad number", name)
+            rows.parse(values.reals, "bad_number", name)
         elif dtype == pl.List:
-            rows.parse(_sizes, "bad number", name)
+            rows.parse(_sizes, "bad_number", name)
         elif dtype == STATE:
-            rows.parse(lambda column: column.cast(pl.String).cast(STATE, strict=False), "unknown state", name)
+            rows.parse(lambda column: column.cast(pl.String).cast(STATE, strict=False), "unknown_state", name)
 
 
 def _sizes(column: pl.Series) -> pl.Series:
@@ -42,8 +42,8 @@ def _convert(source: Source) -> Iterator[pl.DataFrame]:
         rows.addresses("src_ip", "dst_ip")
         rows.ports("src_port", "dst_port")
         rows.protocols("proto")
-        rows.reject(pl.col("proto").is_null() & pl.col("service").cast(pl.String).ne_missing("arp"), "unknown protocol")
-        rows.reject(pl.col("flow_id").is_null(), "bad number")
+        rows.reject(pl.col("proto").is_null() & pl.col("service").cast(pl.String).ne_missing("arp"), "unknown_protocol")
+        rows.reject(pl.col("flow_id").is_null(), "bad_number")
         parse_facts(rows, names := [name for name in FLOWS if name in rows.frame])
         yield rows.frame.select(*names, label(rows, source.reading.labels))
 

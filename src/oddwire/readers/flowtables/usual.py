@@ -114,7 +114,7 @@ def _parse(rows: Rows, source: Source, clock: Clock) -> None:
     if "duration" in rows.frame and "start" in rows.frame and "end" not in rows.frame:
         unit = DURATIONS.get(source.columns["duration"], 1)
         # CICFlowMeter writes -1 for some flows of one packet.
-        rows.parse(lambda column: values.seconds(values.reals(column).clip(0) * unit), "bad duration", "duration")
+        rows.parse(lambda column: values.seconds(values.reals(column).clip(0) * unit), "bad_duration", "duration")
         rows.add(end=pl.col("start") + pl.col("duration"))
     parse_protocol(rows)
     parse_ports(rows, zero_is_echo_reply=False)

@@ -65,7 +65,7 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
         for chunk in chunks(source, reading):
             rows = Rows.of_lines(chunk, ledger)
             rows.reject(~pl.col(TEXT).str.contains(SYSLOG), MALFORMED)
-            rows.ignore(~pl.col(TEXT).str.contains(SSHD), "not from sshd")
+            rows.ignore(~pl.col(TEXT).str.contains(SSHD), "not_from_sshd")
             lines += len(rows.frame)
             if "logins" in reading.tables:
                 yield _logins(settling.add(_attempts(rows, clock)), ledger)
@@ -87,7 +87,7 @@ def _attempts(rows: Rows, clock: Clock) -> pl.DataFrame:
         for rank, success, pattern in MESSAGES
     )
     rows.add(pl.coalesce(found).struct.unnest())
-    rows.ignore(pl.col("rank").is_null(), "sshd line with no login")
+    rows.ignore(pl.col("rank").is_null(), "no_login")
     rows.times(clock, "time")
     rows.hosts("src_ip")
     rows.ports("src_port")
@@ -112,7 +112,7 @@ def _logins(attempts: pl.DataFrame, ledger: Ledger) -> Batch:
     connection = (*CONNECTION, "begun", pl.when(pl.col("pid").is_null()).then("src_ip").alias("peer"))
     counts = (rank == rank.min()) & ((rank != GAVE_UP) | rank.is_first_distinct())
     logins = attempts.with_columns(begun=begins).filter(counts.over(connection))
-    ledger.skip("sshd line about a counted login", len(attempts) - len(logins))
+    ledger.skip("login_already_counted", len(attempts) - len(logins))
     return {"logins": logins.with_columns(service=pl.lit("ssh"), proto=TCP)}
 
 

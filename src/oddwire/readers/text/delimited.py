@@ -96,12 +96,12 @@ def _read_with_care(chunk: Chunk, layout: Layout, ledger: Ledger, wanted: Column
         rows.add(text.str.strip_chars().str.replace_all(r"[ \t]+", separator))
     if layout.quoted:
         rows.add(shape=text.str.replace_all(rf'(^|{gap})"(?:[^"]|"")*"', "${1}q"))
-        rows.reject(pl.col("shape").str.contains('"', literal=True), "stray quote")
+        rows.reject(pl.col("shape").str.contains('"', literal=True), "stray_quote")
     shape = pl.col("shape" if layout.quoted else TEXT)
     fewest, most = (
         line.str.count_matches(separator, literal=True) + 1 for line in (shape.str.strip_chars_end(separator), shape)
     )
-    rows.reject((fewest > len(layout.names)) | (most < len(layout.names)), "wrong number of fields")
+    rows.reject((fewest > len(layout.names)) | (most < len(layout.names)), "wrong_number_of_fields")
     data = rows.frame[TEXT].str.join("\n").item().encode()
     return rows.part(_parse(data, layout, separator, wanted).with_columns(rows.frame[LINE]))
 

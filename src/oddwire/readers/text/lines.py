@@ -19,8 +19,8 @@ CHUNK_SIZE = 8 << 20
 LONGEST_LINE = 1 << 20
 COUNTING_BLOCK = 1 << 18  # fits the processor's cache
 FIRST_LINES = 60
-TOO_LONG = "line over 1 MiB"
-CUT_OFF = "cut-off last line"
+TOO_LONG = "line_too_long"
+CUT_OFF = "cut_off_last_line"
 
 
 class Origin(NamedTuple):

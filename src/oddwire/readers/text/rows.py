@@ -14,7 +14,7 @@ from oddwire.readers.text.times import Clock
 LINE = "_line"
 """The column with each row's index in its chunk."""
 TEXT = "_text"
-MALFORMED = "malformed line"
+MALFORMED = "malformed_line"
 MOST_REASONS, LONGEST_REASON = 64, 60
 HOST_NAME = r"^[\w.-]*[A-Za-z][\w.-]*$|^unix:$"
 
@@ -59,7 +59,7 @@ class Rows:
         reasons = self.frame.select(reason.str.head(LONGEST_REASON)).to_series()
         for name, count in reasons.drop_nulls().value_counts(sort=True, name="rows").iter_rows():
             has_room = name in self.ledger.skipped or len(self.ledger.skipped) < MOST_REASONS
-            self.ledger.skip(printable(name) if has_room else "other records", count)
+            self.ledger.skip(printable(name) if has_room else "other_records", count)
         self._remove(reasons.is_not_null())
 
     def reject(self, bad: pl.Expr | pl.Series, reason: str) -> None:
@@ -86,10 +86,10 @@ class Rows:
                     self.reject(parsed.is_null() & (written.is_not_null() | required), reason)
 
     def times(self, clock: Clock, *names: str, required: bool = True) -> None:
-        self.parse(lambda times: clock.parse(times, self._where), "bad time", *names, required=required)
+        self.parse(lambda times: clock.parse(times, self._where), "bad_time", *names, required=required)
 
     def addresses(self, *names: str, required: bool = True) -> None:
-        self.parse(values.addresses, "bad address", *names, required=required)
+        self.parse(values.addresses, "bad_address", *names, required=required)
 
     def hosts(self, name: str) -> None:
         """Parse addresses where a server may have logged a looked-up name instead, which gives null."""
@@ -103,16 +103,16 @@ class Rows:
         self.protocols("proto")
 
     def ports(self, *names: str) -> None:
-        self.parse(values.ports, "bad port", *names)
+        self.parse(values.ports, "bad_port", *names)
 
     def protocols(self, *names: str) -> None:
-        self.parse(values.protocols, "unknown protocol", *names)
+        self.parse(values.protocols, "unknown_protocol", *names)
 
     def counts(self, *names: str) -> None:
-        self.parse(values.counts, "bad number", *names)
+        self.parse(values.counts, "bad_number", *names)
 
     def seconds(self, *names: str) -> None:
-        self.parse(values.seconds, "bad duration", *names)
+        self.parse(values.seconds, "bad_duration", *names)
 
     def _where(self, row: int) -> str:
         return self.chunk.where(self.frame[LINE][row])

@@ -67,8 +67,8 @@ def _find_addresses(rows: Rows) -> None:
     )
     rows.add(addresses(rows.frame["src_ip"]), addresses(rows.frame["dst_ip"]))
     unknown = SOURCE.is_null() | TARGET.is_null()
-    rows.reject(unknown & (summaries.proto().is_not_null() | PROTO.is_not_null()), "bad address, or a resolved name")
-    rows.ignore(unknown, "packet with no IP address")
+    rows.reject(unknown & (summaries.proto().is_not_null() | PROTO.is_not_null()), "bad_address_or_resolved_name")
+    rows.ignore(unknown, "not_ip")
 
 
 def _find_transport(rows: Rows) -> None:
@@ -92,7 +92,7 @@ def _find_transport(rows: Rows) -> None:
     rows.ports("src_port", "dst_port", "icmp_type", "icmp_code", "flags")
     rows.add(flags=pl.coalesce("flags", summaries.flags()))
     _borrow_ports(rows)
-    rows.ignore(PROTO.is_null() & ~pl.col("is_arp"), "packet whose transport is not shown")
+    rows.ignore(PROTO.is_null() & ~pl.col("is_arp"), "transport_not_shown")
 
 
 def _borrow_ports(rows: Rows) -> None:

@@ -57,7 +57,7 @@ def _events(inputs: Sequence[Input], reading: Reading) -> Iterator[tuple[Event, 
         for _, chunk in parts:
             rows = read_objects(chunk, reading.ledger, keys)
             rows.reject(kind.is_null(), MALFORMED)
-            rows.ignore_each(kind.replace_strict(reasons, default=kind + " event", return_dtype=TEXT))
+            rows.ignore_each(kind.replace_strict(reasons, default=kind + "_event", return_dtype=TEXT))
             for name, event in wanted.items():
                 frame = rows.frame.select(LINE, *COMMON, *event.keys).filter(kind == name).rename(NAMES)
                 if len(frame):

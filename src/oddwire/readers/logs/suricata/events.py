@@ -54,7 +54,7 @@ def _tls(rows: Rows, clock: Clock) -> pl.DataFrame:
 def _quic(rows: Rows, clock: Clock) -> pl.DataFrame:
     quic, extension = pl.col("quic").struct, pl.element().struct
     is_hello = pl.coalesce(quic["sni"], quic["ja4"], quic["ja3"].struct["hash"]).is_not_null()
-    rows.ignore(~is_hello, "quic event with no ClientHello")
+    rows.ignore(~is_hello, "quic_without_client_hello")
     alpn = quic["extensions"].list.filter(extension["name"] == "alpn").list.first().struct["values"]
     return rows.frame.with_columns(server_name=quic["sni"], alpn=alpn, ja4=quic["ja4"])
 

@@ -22,7 +22,7 @@ COUNTS = {
 
 def _flow(rows: Rows, clock: Clock) -> pl.DataFrame:
     flow, tcp, proto = pl.col("flow").struct, pl.col("tcp").struct, pl.col("proto")
-    rows.reject(proto.is_null(), "unknown protocol")
+    rows.reject(proto.is_null(), "unknown_protocol")
     rows.add(
         flow["start"],
         flow["end"],
@@ -60,7 +60,7 @@ def _arp(rows: Rows, clock: Clock) -> pl.DataFrame:
     """Give records for pairing, with the host that asked as the source."""
     arp = pl.col("arp").struct
     asks = arp["opcode"] == "request"
-    rows.ignore(~arp["opcode"].is_in(["request", "reply"]).fill_null(False), "arp event of another kind")
+    rows.ignore(~arp["opcode"].is_in(["request", "reply"]).fill_null(False), "arp_event_of_another_kind")
     rows.add(
         src_ip=pl.when(asks).then(arp["src_ip"]).otherwise(arp["dest_ip"]),
         dst_ip=pl.when(asks).then(arp["dest_ip"]).otherwise(arp["src_ip"]),

@@ -77,7 +77,7 @@ class _Logs:
         elif shape.kind and shape.kind.table in self._reading.tables:
             yield shape.kind, shape.rows(chunk, self._fields(shape.kind, shape), self._ledger)
         else:
-            reason = not_needed(shape.kind.table) if shape.kind else "other Zeek log"
+            reason = not_needed(shape.kind.table) if shape.kind else "other_zeek_log"
             Rows.of_lines(chunk, self._ledger).ignore_all(reason)
 
     def _fields(self, kind: Kind, shape: Shape) -> Fields:

@@ -9,7 +9,7 @@ from oddwire.readers.contract import Ledger
 from oddwire.records.tables import Batch, own_strings
 
 INTERIM_NAME = re.compile(r"^open[_-]|^conn[_-]long")
-SUPERSEDED = "superseded by a later record"
+SUPERSEDED = "superseded"
 
 
 class Interim:

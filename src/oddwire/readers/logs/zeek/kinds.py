@@ -62,12 +62,12 @@ def kind_of(written: tuple[str, ...]) -> Kind | None:
 
 
 def _conn(rows: Rows) -> None:
-    rows.parse(lambda states: states.cast(STATE, strict=False), "unknown state", "state")
+    rows.parse(lambda states: states.cast(STATE, strict=False), "unknown_state", "state")
     rows.counts(*(column for column, dtype in CONN.fields.values() if dtype is COUNT))
     # Packets out of order give a negative duration.
-    rows.parse(lambda durations: seconds(reals(durations).clip(0)), "bad duration", "duration")
+    rows.parse(lambda durations: seconds(reals(durations).clip(0)), "bad_duration", "duration")
     proto, start = pl.col("proto"), pl.col("time")
-    rows.reject(proto.is_null(), "unknown protocol")
+    rows.reject(proto.is_null(), "unknown_protocol")
     # Zeek leaves out a duration of zero.
     end = start + pl.col("duration").fill_null(timedelta(0)) if "duration" in rows.frame else pl.lit(None)
     rows.add(start=start, end=end)

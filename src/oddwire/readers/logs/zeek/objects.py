@@ -51,7 +51,7 @@ class Style:
                 yield kind, rows.part(frame.filter(fits))
             rest = rows.part(frame.filter(~fits))
         if rest:
-            rest.ignore_all("other Zeek log")
+            rest.ignore_all("other_zeek_log")
 
 
 def style_of(head: bytes) -> Style | None:
