@@ -254,3 +254,43 @@ def test_a_damaged_row_never_loses_the_others(save, text, data):
         )
     sound = read(save(text))[1]
     assert read(save(text.encode() + row + b"\n"))[1].used >= sound.used
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+@pytest.mark.parametrize(
+    ("columns", "web", "poll", "probe"),
+    [
+        ("packets,bytes", "26,9000", "2,230", "2,84"),
+        ("packets,bytes", "26,9000", "2,230", "1,44"),
+        ("packets", "26", "2", "2"),
+        ("bytes", "9000", "230", "84"),
+        ("packets,bytes,flags", "26,9000,SAPF", "2,230,", "2,84,SRA"),
+        ("flags", "SYN|ACK|PSH", "", "syn"),
+        ("state", "SF", "SF", "REJ"),
+        ("action", "allow", "allow", "Deny"),
+    ],
+)
+def test_a_plain_table_shows_a_scan_and_nothing_else(save, columns, web, poll, probe, scanned):
+    rows = [f"{CLIENT},{SERVER},{40000 + n},{50000 + n},TCP,{web}" for n in range(200)]
+    rows += [f"{CLIENT},10.0.1.{n},{40000 + n},161,UDP,{poll}" for n in range(1, 200)]
+    rows += [f"10.0.0.66,{SERVER},44444,{port},TCP,{probe}" for port in range(1, 200) if scanned]
+    header = f"timestamp,src_ip,dst_ip,src_port,dst_port,protocol,{columns}\n"
+    scan = oddwire.scan(save(header + "".join(f"1710417600,{row}\n" for row in rows)))
+    assert [(found.kind, found.source) for found in scan] == [("port_scan", "10.0.0.66")] * scanned
+
+
+def test_replies_far_down_a_table_are_paired(save, monkeypatch):
+    monkeypatch.setattr("oddwire.readers.text.lines.CHUNK_SIZE", 40)
+    rows = f"1,{CLIENT},50000,{SERVER},53,udp,1\n" * 9 + f"1,{SERVER},53,{CLIENT},50000,udp,1\n"
+    flows, _ = read(save("time,src,sport,dst,dport,proto,packets\n" + rows))
+    assert flows.select("src_packets", "dst_packets").rows() == [(9, 1)]
+
+
+@pytest.mark.parametrize("header", ["srcaddr dstaddr srcport dstport interface-id", "src dst sport dport bytes"])
+def test_a_table_without_protocols_has_null_ones(save, tmp_path, header):
+    flows, inspection = read(path := save(f"{header}\n{CLIENT} {SERVER} 50000 80 900\n"))
+    assert flows.select("src_ip", "dst_port", "proto", "service", "state").rows() == [(CLIENT, 80, None, None, None)]
+    assert "--column proto=NAME" in inspection.warnings[-1]
+    with pytest.warns(oddwire.OddwireWarning):
+        oddwire.write_flows(path, tmp_path / "flows.csv")
+    assert len(read(tmp_path / "flows.csv")[0]) == 1

@@ -112,13 +112,12 @@ def test_access_logs(data, pattern, client, size):
     for path in (data / "formats/logs").glob(pattern):
         lines = path.read_text().splitlines()
         # The synthetic logs have junk lines, and IPv6 addresses of only four groups.
-        sound = [
-            line.split()
-            for line in lines
-            if not re.search(r"Unmatched|(^|\s)2001:db8:2ce", line) and line.count('"') % 2 == 0
-        ]
+        sound = [line.split() for line in lines if not re.search("Unmatched", line) and line.count('"') % 2 == 0]
         expected = [
-            (None if words[client] == "localhost" else words[client], int(words[size].replace("-", "0")))
+            (
+                None if words[client].startswith(("localhost", "2001:db8:2ce")) else words[client],
+                int(words[size].replace("-", "0")),
+            )
             for words in sound
         ]
         rows, account = read(path, "http", "src_ip", "response_bytes")

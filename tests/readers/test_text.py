@@ -137,3 +137,24 @@ def test_json_objects(source, monkeypatch, content, line, chunk_size):
         found += rows.frame["a"].to_list()
     assert (found, reading.ledger.records, first_objects(content)[0]["a"]) == ([1, 2], 3, 1)
     assert reading.ledger.first_skipped["malformed_line"].endswith(f":{line}")
+
+
+@pytest.mark.parametrize(
+    ("written", "ports"),
+    [(["50.000", "80"], [50000, 80]), (["50.000", "1.024"], [50000, 1024]), (["50.000", "8080.000"], [50, 8080])],
+)
+def test_the_column_shows_what_a_dot_means(source, written, ports):
+    found, bad = table(source(b"src_ip;port\n" + "".join(f"::1;{port}\n" for port in written).encode()))
+    assert ([port for _, port in found], bad) == (ports, {})
+
+
+def test_a_dot_that_may_mean_either_is_not_guessed(source):
+    assert table(source(b"src_ip;port\n::1;50.000\n")) == ([], {"dot_may_be_decimal_or_thousands": 2})
+
+
+def test_a_spreadsheets_days_do_not_pass_for_seconds(source):
+    times = pl.Series(["45365,5", None, "45365.75"])
+    with pytest.raises(OddwireError, match="spreadsheet"):
+        Clock(source(), LogSettings()).parse(times)
+    assert Clock(source(), LogSettings(year=1970)).parse(times)[0].timestamp() == 45365.5
+    assert Clock(source(), LogSettings()).parse(pl.Series([0.0, 45365.5]))[1].timestamp() == 45365.5

@@ -33,10 +33,11 @@ def test_spellings_of_one_request(save, line, rest):
 def test_odd_requests_are_kept_and_bad_lines_counted(save):
     requests = ["\\x16\\x03\\x01", "-", "GET /a b'-- HTTP/1.0", "GET /?token=abc", "PASS hunter2"]
     lines = [f'client.example - - {STAMP} "{request}" 400 -' for request in requests]
-    lines += ["junk", f"1.2.3.999 - - {REQUEST}", f'192.0.2.1 - - {REQUEST} "-" "Mozi']
+    lines[0] = lines[0].replace("client.example", "192.0.2.0/24")
+    lines += ["junk", f'192.0.2.1 - - {REQUEST} "-" "Mozi']
     rows, account = read(save("\n".join(lines)), "http", "src_ip", "response_bytes", "uri")
     assert rows == [(None, 0, uri) for uri in ("\\x16\\x03\\x01", None, "/a b'--", "/?token=***", "***")]
-    assert first_lines(account) == {"malformed_line": 6, "bad_address": 7, "cut_off_last_line": 8}
+    assert first_lines(account) == {"malformed_line": 6, "cut_off_last_line": 7}
 
 
 def test_squid_names_the_server_only_when_it_went_direct(save):

@@ -45,6 +45,11 @@ def _rows(group: Sequence[Input], reading: Reading) -> Iterator[Records | pl.Dat
             if not columns.keys() & {"start", "end", "day"}:
                 reading.ledger.blind_spots.append("when flows happened, since a table of flows has no times")
                 reading.ledger.warnings.append(f"{source.name} has no times; if it does, say --column start=NAME")
+            if "proto" not in columns:
+                reading.ledger.blind_spots.append("scans in a table of flows that names no protocols")
+                reading.ledger.warnings.append(
+                    f"{source.name} has no protocols, so no scan can be seen; if it does, say --column proto=NAME"
+                )
             yield from dialect.convert(Source(source, reading, columns, table))
     except UnusableError as error:
         for source in group:

@@ -52,7 +52,7 @@ def _convert(source: Source) -> Iterator[Records]:
         if rows.frame.select((status == "SKIPDATA").any()).item():
             source.reading.ledger.blind_spots.append("the flows that AWS left out of its log (SKIPDATA)")
         rows.ignore(status == "SKIPDATA", "aws_skipdata")
-        is_blank = pl.all_horizontal(pl.col("src_ip", "dst_ip", "proto").is_null())
+        is_blank = pl.all_horizontal(pl.col("src_ip", "dst_ip", "^proto$").is_null())
         rows.ignore((status == "NODATA") | is_blank, "aws_nodata")
         # Behind a gateway or a secondary address, srcaddr and dstaddr are only the interface's own.
         rows.add(**{name: pl.coalesce(f"original_{name}", name) for name in ("src_ip", "dst_ip")})

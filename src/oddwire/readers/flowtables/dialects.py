@@ -9,13 +9,15 @@ from oddwire.readers.flowtables.nfdump import NFDUMP
 from oddwire.readers.flowtables.own import OWN
 from oddwire.readers.flowtables.tables import Dialect, Names, UnusableError, resolve
 from oddwire.readers.flowtables.usual import USUAL
+from oddwire.readers.pairing.records import COUNTS
 from oddwire.readers.text.delimited import plain_name
 from oddwire.records.tables import TABLES
 from oddwire.records.wording import listed
 
 DIALECTS = (OWN, NFDUMP, ARGUS, AWS, USUAL)
 NEEDED = ("src_ip", "dst_ip", "proto")
-TELLTALES = {*NEEDED, "src_port", "dst_port", "src_packets", "dst_packets", "src_bytes", "dst_bytes", "packets"}
+MEASURES = {*COUNTS, "packets", "bytes"}
+TELLTALES = {*NEEDED, *MEASURES, "src_port", "dst_port"}
 
 
 def dialect_of(names: Names) -> Dialect:
@@ -46,7 +48,9 @@ def columns_of(names: Names, mapping: Mapping[str, str], *, optional: bool) -> t
         if not mapped.keys() <= dialect.aliases.keys():
             dialect, columns = USUAL, resolve(USUAL.aliases, names)
         columns = {ours: theirs for ours, theirs in columns.items() if theirs not in mapped.values()} | mapped
-    if missing := [name for name in NEEDED if name not in columns]:
+    missing = [name for name in NEEDED if name not in columns]
+    # Addresses alone do not make a table one of flows.
+    if missing and not (missing == ["proto"] and (dialect is AWS or (dialect is USUAL and columns.keys() & MEASURES))):
         raise UnusableError(_why_not(missing, columns, names))
     return dialect, columns
 

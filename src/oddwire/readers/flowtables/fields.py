@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from oddwire.readers.pairing.records import DST_PORT, IS_ICMP, SRC_PORT
+from oddwire.readers.pairing.records import DST_PORT, IS_ICMP, SRC_PORT, UNNAMED
 from oddwire.readers.text import values
 from oddwire.readers.text.rows import Rows
 from oddwire.records.protocols import ACK, FIN, PSH, RST, SYN, URG
 
 FLAG_LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG}
+FLAG_NAME = r"\W*([SAFRPUEC])(?:YN|CK|IN|ST|SH|RG|CE|WR)\W*"
 MOST_ICMP = 255
 
 
@@ -21,11 +22,11 @@ def flags_from_letters(text: pl.Expr) -> pl.Expr:
 
 
 def tcp_flags(column: pl.Series) -> pl.Series:
-    """Read flags as a number, or as letters such as ...AP.SF."""
+    """Read flags as a number, or as letters such as ...AP.SF, or as names such as SYN|ACK."""
     numbers = (values.counts(column, 0xFFFF) & 0xFF).cast(pl.UInt8)
     if numbers.null_count() == column.null_count():
         return numbers
-    text = pl.first().cast(pl.String)
+    text = pl.first().cast(pl.String).str.to_uppercase().str.replace_all(FLAG_NAME, "${1}")
     letters = pl.when(text.str.contains(r"^[.CENUAPRSF]+$")).then(flags_from_letters(text))
     return numbers.fill_null(column.to_frame().select(letters).to_series())
 
@@ -49,7 +50,10 @@ def parse_ports(rows: Rows, *, zero_is_echo_reply: bool) -> None:
 
 
 def parse_protocol(rows: Rows) -> None:
-    """A flow without a protocol is ARP, so one that does not name its own is a bad row."""
+    """Where there is a column of protocols, a row that names none is bad."""
+    if "proto" not in rows.frame:
+        rows.add(proto=pl.lit(UNNAMED, pl.Int32))
+        return
     is_arp = pl.col("proto").cast(pl.String).str.to_lowercase() == "arp"
     rows.reject(pl.col("proto").is_null(), "unknown_protocol")
     rows.add(proto=pl.when(~is_arp).then("proto"))

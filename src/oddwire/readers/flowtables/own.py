@@ -42,7 +42,6 @@ def _convert(source: Source) -> Iterator[pl.DataFrame]:
         rows.addresses("src_ip", "dst_ip")
         rows.ports("src_port", "dst_port")
         rows.protocols("proto")
-        rows.reject(pl.col("proto").is_null() & pl.col("service").cast(pl.String).ne_missing("arp"), "unknown_protocol")
         rows.reject(pl.col("flow_id").is_null(), "bad_number")
         parse_facts(rows, names := [name for name in FLOWS if name in rows.frame])
         yield rows.frame.select(*names, label(rows, source.reading.labels))

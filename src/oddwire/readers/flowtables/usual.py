@@ -1,6 +1,7 @@
 """Any other table of flows, by the names that its columns usually have."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import polars as pl
 
@@ -8,11 +9,12 @@ from oddwire.readers.flowtables.fields import fill_missing, label, parse_ports, 
 from oddwire.readers.flowtables.own import parse_facts
 from oddwire.readers.flowtables.tables import Dialect, Records, Source
 from oddwire.readers.pairing import unpaired
-from oddwire.readers.pairing.records import COUNTS, IS_ICMP
+from oddwire.readers.pairing.records import COUNTS, IS_ICMP, IS_TCP
 from oddwire.readers.text import values
 from oddwire.readers.text.delimited import plain_name
 from oddwire.readers.text.rows import Rows
 from oddwire.readers.text.times import Clock
+from oddwire.records.protocols import PSH, SYN
 from oddwire.records.tables import FLOWS, STATE
 
 _SOURCE, _TARGET = (
@@ -80,21 +82,30 @@ ALIASES = {
     "flags": "flags tcpflags tcpcontrolbits",
     "icmp": "icmptypecodeipv4 icmptype",
     "state": "state connstate",
+    "action": "action",
     "label": "label class attack attackcat",
 }
 DERIVED = {"start", "end", "src_ip", "dst_ip", "src_port", "dst_port", "proto", "state", *COUNTS}
+ABOUT_REPLY = {"dst_packets", "dst_bytes", "dst_payload_bytes", "dst_flags"}
+PAYLOADS = ("src_payload_bytes", "dst_payload_bytes")
 NO_REPLIES = "whether connections were answered, since a table of flows does not say"
+ROWS_JUDGED = 100_000
+DENIED = r"(?i)^(?:den[yi]|drop|block|reject|discard)"
+MOST_PROBE_PACKETS = 4  # a TCP conversation takes more
+LONGEST_HEADERS = 74  # of a SYN on Ethernet
 
 
 def _convert(source: Source) -> Iterator[Records | pl.DataFrame]:
     is_cic = source.columns.get("duration") == "flowduration" and "src_payload_bytes" in source.columns
     clock = Clock(source.input, source.reading.log_settings, day_first=is_cic or None)
-    is_one_way = None
-    for rows in source.rows():
-        _parse(rows, source, clock)
-        if is_one_way is None and len(rows.frame):
-            is_one_way = _is_one_way(rows.frame, source)
-        rows.add(src_packets=pl.coalesce("src_packets", "packets"), src_bytes=pl.coalesce("src_bytes", "bytes"))
+    parsed = (_parse(rows, source, clock) for rows in source.rows())
+    first: list[Rows] = []
+    while sum(len(rows.frame) for rows in first) < ROWS_JUDGED and (more := next(parsed, None)):
+        first.append(more)
+    is_one_way = bool(first) and _is_one_way(
+        pl.concat((rows.frame for rows in first), how="vertical_relaxed")[:ROWS_JUDGED], source
+    )
+    for rows in chain(first, parsed):
         if is_one_way:
             rows.add(dst_packets=pl.lit(0), dst_bytes=pl.lit(0), src_flags=pl.coalesce("src_flags", "flags"))
             yield Records(rows.frame)
@@ -102,7 +113,7 @@ def _convert(source: Source) -> Iterator[Records | pl.DataFrame]:
             yield _whole_flows(rows, source)
 
 
-def _parse(rows: Rows, source: Source, clock: Clock) -> None:
+def _parse(rows: Rows, source: Source, clock: Clock) -> Rows:
     if "day" in rows.frame:  # the date may hold the time too, or leave it to another column
         day = pl.col("day").cast(pl.String)
         time = pl.col("start").cast(pl.String) if "start" in rows.frame else None
@@ -118,7 +129,7 @@ def _parse(rows: Rows, source: Source, clock: Clock) -> None:
         rows.add(end=pl.col("start") + pl.col("duration"))
     parse_protocol(rows)
     parse_ports(rows, zero_is_echo_reply=False)
-    fill_missing(rows, pl.Int64, *COUNTS, "packets", "bytes", "flags", "src_flags", "icmp")
+    fill_missing(rows, pl.Int64, *COUNTS, "packets", "bytes", "flags", "src_flags", "icmp", "action")
     rows.counts(*COUNTS, "packets", "bytes")
     rows.add(icmp=pl.when(IS_ICMP).then(pl.lit(values.ports(rows.frame["icmp"]))))
     packed = pl.when(pl.col("icmp") > 255).then("icmp")
@@ -126,12 +137,18 @@ def _parse(rows: Rows, source: Source, clock: Clock) -> None:
     rows.add(
         *(tcp_flags(rows.frame[name]).alias(name) for name in ("flags", "src_flags", "dst_flags") if name in rows.frame)
     )
-    rows.add(label(rows, source.reading.labels))
+    rows.add(
+        label(rows, source.reading.labels),
+        src_packets=pl.coalesce("src_packets", "packets"),
+        src_bytes=pl.coalesce("src_bytes", "bytes"),
+        denied=pl.col("action").cast(pl.String).str.contains(DENIED).fill_null(False),
+    )
+    return rows
 
 
 def _is_one_way(frame: pl.DataFrame, source: Source) -> bool:
-    """Whether a row is one direction: no column is about the reply, and it has flags or some rows mirror others."""
-    if source.columns.keys() & {"dst_packets", "dst_bytes", "dst_payload_bytes", "dst_flags"}:
+    """Whether a row is one direction: no column is about the reply, and rows mirror others more than by chance."""
+    if source.columns.keys() & ABOUT_REPLY:
         return False
     if frame.select(
         pl.col("state").cast(pl.String).is_in(STATE.categories.implode()).any() if "state" in frame else False
@@ -139,13 +156,27 @@ def _is_one_way(frame: pl.DataFrame, source: Source) -> bool:
         return False
     ends = frame.filter(pl.col("src_port") != pl.col("dst_port"))
     forth, back = ["src_ip", "src_port", "dst_ip", "dst_port"], ["dst_ip", "dst_port", "src_ip", "src_port"]
-    return frame["flags"].count() > 0 or len(ends.join(ends, left_on=forth, right_on=back, how="semi")) > 0
+    mirrored = len(ends.join(ends, left_on=forth, right_on=back, how="semi"))
+    return 10 * mirrored > (ends["src_packets"] > MOST_PROBE_PACKETS).sum()
+
+
+def _infer_from_totals(rows: Rows) -> None:
+    """Work out what counts and flags that may cover both directions still show of the reply."""
+    packets, size, flags = pl.col("src_packets"), pl.col("src_bytes"), pl.col("flags")
+    unanswered = (pl.col("packets") == 1) | (IS_TCP & (flags == SYN)) | pl.col("denied")
+    rows.add(
+        pl.col("dst_packets", "dst_bytes").fill_null(pl.when(unanswered).then(0)),
+        src_flags=pl.coalesce("src_flags", pl.when(unanswered).then(flags)),
+    )
+    fits_headers = (size <= LONGEST_HEADERS * packets.fill_null(2)).fill_null(packets <= 2)
+    is_probe = IS_TCP & fits_headers & (packets.fill_null(0) <= MOST_PROBE_PACKETS) & (flags.fill_null(0) & PSH == 0)
+    rows.add(**{name: pl.when(is_probe).then(0) for name in PAYLOADS if name not in rows.frame})
 
 
 def _whole_flows(rows: Rows, source: Source) -> pl.DataFrame:
-    if "packets" in source.columns and not source.columns.keys() & {"src_packets", "dst_packets", "dst_bytes"}:
-        rows.add(pl.col("dst_packets", "dst_bytes").fill_null(pl.when(pl.col("packets") == 1).then(0)))
-    facts = [name for name in FLOWS if name in source.columns and name not in DERIVED]
+    if not source.columns.keys() & ABOUT_REPLY:
+        _infer_from_totals(rows)
+    facts = [name for name in FLOWS if name in rows.frame and name not in DERIVED]
     parse_facts(rows, facts)
     flows = unpaired(rows.frame)
     stated = [

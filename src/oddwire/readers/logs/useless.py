@@ -18,7 +18,8 @@ REASONS = {
 _ADDRESS = r"(?:[^\t]*\t)*?[0-9]+(?:\.[0-9]+){3}"
 TWO_ADDRESSES = rf"^{_ADDRESS}\t{_ADDRESS}(?:\t|$)"
 NO_HEADER = (
-    "is a table with no header, so its columns are unknown; tshark writes one with -E header=y, zeek-cut with -m"
+    "is a table with no header, so its columns are unknown; put their names on a first line, "
+    "as tshark does with -E header=y and zeek-cut with -m"
 )
 
 

@@ -12,7 +12,7 @@ from oddwire.readers.text.jsonlines import first_objects, json_chunks, read_obje
 from oddwire.readers.text.lines import chunks, mostly
 from oddwire.readers.text.rows import LINE, Rows, not_needed
 from oddwire.readers.text.times import Clock
-from oddwire.readers.text.values import addresses, unescaped
+from oddwire.readers.text.values import unescaped
 from oddwire.records.protocols import TCP
 from oddwire.records.tables import Batch
 
@@ -97,8 +97,7 @@ def _requests(rows: Rows, clock: Clock) -> pl.DataFrame:
     _split_request(rows)
     _split_target(rows)
     rows.times(clock, "time")
-    rows.hosts("src_ip")
-    rows.add(addresses(rows.frame["dst_ip"]))  # a request is worth keeping without it
+    rows.hosts("src_ip", "dst_ip")
     rows.ports("src_port", "dst_port", "status")
     rows.counts("response_bytes")
     return rows.frame.with_columns(pl.when(pl.col("status") > 0).then("status"), proto=TCP)

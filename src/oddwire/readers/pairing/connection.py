@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from oddwire.readers.pairing.records import COUNTS, IS_ICMP_ANSWER, IS_STATEFUL, IS_TCP, PROTO, swap_sides
+from oddwire.readers.pairing.records import COUNTS, IS_ICMP_ANSWER, IS_STATEFUL, IS_TCP, PROTO, UNNAMED, swap_sides
 from oddwire.records import protocols
 from oddwire.records.protocols import (
     ACK,
@@ -40,7 +40,7 @@ def as_flows(rows: pl.DataFrame, *, oriented: bool = False) -> pl.DataFrame:
         "src_port",
         "dst_ip",
         "dst_port",
-        "proto",
+        pl.when(PROTO != UNNAMED).then(PROTO),
         *COUNTS,
         "label",
         *(_flag_count(side, name) for side in SIDES for name in TCP_FLAGS),
@@ -70,7 +70,10 @@ def _signs_of_responder(side: str) -> list[pl.Expr]:
         pl.col(f"{side}_ip").str.contains(MANY_HOSTS) & pl.col(f"{side}_first").is_null(),
         ~opens_or_probes,
         pl.when(_has("src", SYN) & _has("dst", SYN)).then(first),
-        pl.when(IS_STATEFUL).then(rank).when(PROTO == UDP).then((rank == WELL_KNOWN).cast(pl.Int32)),
+        pl.when(IS_STATEFUL | (PROTO == UNNAMED))
+        .then(rank)
+        .when(PROTO == UDP)
+        .then((rank == WELL_KNOWN).cast(pl.Int32)),
         (flags == SYN | ACK) | (flags | ACK == RST | ACK),
         first,
         pl.when(PROTO == UDP).then(rank),
@@ -104,7 +107,7 @@ def _state() -> pl.Expr:
     finished, reset = ({side: _has(side, flag) for side in SIDES} for flag in (FIN, RST))
     is_udp = PROTO == UDP
     rules = [
-        (is_udp & answered.is_null(), None),
+        ((PROTO == UNNAMED) | (is_udp & answered.is_null()), None),
         (is_udp & ~answered, "S0"),
         (is_udp & _sent("src").fill_null(True), "SF"),
         (is_udp, "SHR"),

@@ -8,6 +8,7 @@ from oddwire.records.tables import SIDES, TIME
 COUNTS = [f"{side}_{name}" for name in ("packets", "bytes") for side in SIDES]
 IDENTITY = ["src_ip", "dst_ip", "src_port", "dst_port", "proto", "label"]
 ALL_FLAGS = 0x3F
+UNNAMED = -1  # the `proto` of a source that has none, since null is ARP
 
 # `src` is the sender. A one-way record has 0 in its `dst` counts; null means unknown.
 # For ICMP the ports are the type and the code. ARP has no `proto`.
@@ -63,7 +64,7 @@ def conform(records: pl.DataFrame) -> pl.DataFrame:
 def prepared(records: pl.DataFrame) -> pl.DataFrame:
     """Give the ports that flows have, and note whether and when each side first sent."""
     counterpart = _ICMP_KIND.replace_strict(_ANSWERS | _QUESTIONS, default=None, return_dtype=pl.Int32)
-    has_ports = PROTO.is_in(list(PROTOCOL_NAMES))
+    has_ports = PROTO.is_in([*PROTOCOL_NAMES, UNNAMED])
     start = pl.coalesce("start", "end").dt.epoch("us").fill_null(0)
     sent, answered = (
         pl.coalesce(f"{side}_sent", pl.max_horizontal(f"{side}_packets", f"{side}_bytes") > 0) for side in SIDES

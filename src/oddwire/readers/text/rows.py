@@ -16,7 +16,6 @@ LINE = "_line"
 TEXT = "_text"
 MALFORMED = "malformed_line"
 MOST_REASONS, LONGEST_REASON = 64, 60
-HOST_NAME = r"^[\w.-]*[A-Za-z][\w.-]*$|^unix:$"
 
 
 def not_needed(table: str) -> str:
@@ -83,7 +82,9 @@ class Rows:
                 parsed = parser(written).alias(name)
                 self.frame = pl.DataFrame([parsed if column.name == name else column for column in self.frame])
                 if parsed.null_count() > (0 if required else written.null_count()):
-                    self.reject(parsed.is_null() & (written.is_not_null() | required), reason)
+                    bad = parsed.is_null() & (written.is_not_null() | required)
+                    is_doubtful = written.dtype == pl.String and written.str.contains(values.DOUBTFUL_DOT).all()
+                    self.reject(bad, "dot_may_be_decimal_or_thousands" if is_doubtful and written.count() else reason)
 
     def times(self, clock: Clock, *names: str, required: bool = True) -> None:
         self.parse(lambda times: clock.parse(times, self._where), "bad_time", *names, required=required)
@@ -91,10 +92,9 @@ class Rows:
     def addresses(self, *names: str, required: bool = True) -> None:
         self.parse(values.addresses, "bad_address", *names, required=required)
 
-    def hosts(self, name: str) -> None:
-        """Parse addresses where a server may have logged a looked-up name instead, which gives null."""
-        self.add(pl.when(~pl.col(name).str.contains(HOST_NAME)).then(name))
-        self.addresses(name, required=False)
+    def hosts(self, *names: str) -> None:
+        """Parse addresses that a row is worth keeping without. A looked-up or anonymised one gives null."""
+        self.add(*(values.addresses(self.frame[name]) for name in names))
 
     def ends(self, *, required: bool = True) -> None:
         """Parse the columns that say who talked to whom."""

@@ -14,6 +14,7 @@ from oddwire.records.tables import TIME
 
 LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 EPOCH_UNITS = (1, 1e3, 1e6, 1e9)  # told apart by size: milliseconds before April 1970 would pass for seconds
+SERIALS = (25_569, 55_153)  # a spreadsheet's days for 1970 to 2050, or seconds of 1970's first day
 
 # What machines write, which Polars parses many times faster than `SPELLING`.
 ZONED = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%d/%b/%Y:%H:%M:%S %z")
@@ -35,9 +36,13 @@ class Clock:
         day_first = settings.day_first if day_first is None else day_first
         self._calendar = Calendar(changed.date(), settings.year, day_first)
         self._zone = settings.timezone
+        self._may_be_serials = settings.year != 1970
 
     def parse(self, column: pl.Series, where: Callable[[int], str] = "row {}".format) -> pl.Series:
         """Give times in UTC, and null for what is none. `where` names a row's place, for messages."""
+        if self._may_be_serials and column.count() and not column.dtype.is_temporal():
+            self._may_be_serials = False
+            _refuse_serials(column, where)
         if column.dtype.is_numeric():
             return _from_epoch(column.cast(pl.Float64))
         if column.dtype.is_temporal():
@@ -89,6 +94,16 @@ class Clock:
     def _localised(self, times: pl.Series) -> pl.Series:
         """Take the first of an hour that the clocks repeat. A time that they skip is none."""
         return times.dt.replace_time_zone(self._zone, ambiguous="earliest", non_existent="null").cast(TIME)
+
+
+def _refuse_serials(column: pl.Series, where: Callable[[int], str]) -> None:
+    numbers = reals(column)
+    if 2 * numbers.count() > column.count() and numbers.is_between(*SERIALS).all():
+        row = numbers.is_not_null().arg_true()[0]
+        raise OddwireError(
+            f"{where(row)}: the time {numbers[row]} looks like a spreadsheet's count of days; "
+            "format the column as a date and time, or give --year 1970 if it is seconds"
+        )
 
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:

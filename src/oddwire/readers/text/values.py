@@ -14,6 +14,8 @@ _SHORTENED = (f"(?:{_GROUP}:){{{left}}}(?::|(?::{_GROUP}){{1,{6 - left}}})" for 
 # Most of the addresses that are written right already, which spares them a call into Python.
 WELL_WRITTEN = rf"^(?:{_OCTET}(?:\.{_OCTET}){{3}}|{_GROUP}(?::{_GROUP}){{7}}|{'|'.join(_SHORTENED)})$"
 LONGEST_ADDRESS = 80  # with brackets and a zone
+DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}(?:\.\d{3})+\s*$"
+DOUBTFUL_DOT = r"^\s*[1-9]\d{0,2}\.000\s*$"
 LARGEST_COUNT = 1 << 53
 LONGEST_DURATION = 100 * 366 * 86400
 
@@ -50,7 +52,7 @@ def _address(text: str) -> str | None:
 
 
 def counts(column: pl.Series, largest: int = LARGEST_COUNT) -> pl.Series:
-    """Read whole numbers from 0 up, also written as 0x1f, 31.0, 3.1e1 or 1,031."""
+    """Read whole numbers from 0 up, also written as 0x1f, 31.0, 3.1e1, 1,031 or 1.031."""
     numbers = column if column.dtype.is_integer() else _whole_numbers(column.cast(pl.String))
     return _within(numbers, largest).cast(pl.Int64)
 
@@ -61,6 +63,10 @@ def _whole_numbers(texts: pl.Series) -> pl.Series:
         return numbers
     text = pl.first().str.strip_chars()
     grouped = text.str.contains(r"^[1-9]\d{0,2}(?:[, \u00a0\u202f']\d{3})+$")
+    # A dot groups thousands unless the column shows decimals. If every value is like 50.000, nobody can tell.
+    dotted = text.str.contains(DOTTED_THOUSANDS)
+    grouped |= dotted & (dotted == text.str.contains(".", literal=True)).all()
+    text = pl.when(~text.str.contains(DOUBTFUL_DOT).all()).then(text)
     real = pl.when(grouped).then(text.str.replace_all(r"\D", "")).otherwise(text).cast(pl.Float64, strict=False)
     hexadecimal = text.str.extract(r"^0[xX]([0-9a-fA-F]+)$").str.to_integer(base=16, strict=False)
     whole = pl.when(real == real.floor()).then(real).cast(pl.Int64, strict=False)

@@ -7,7 +7,6 @@ from oddwire.readers.logs.packet_lists import summaries
 from oddwire.readers.pairing.records import ALL_FLAGS, IS_ICMP, PROTO
 from oddwire.readers.text.rows import Rows
 from oddwire.readers.text.times import Clock
-from oddwire.readers.text.values import addresses
 from oddwire.records.protocols import ICMP, ICMPV6, RST, SYN, TCP, UDP
 from oddwire.records.tables import SIDES
 
@@ -65,7 +64,7 @@ def _find_addresses(rows: Rows) -> None:
     rows.add(
         src_ip=pl.when(is_arp).then("asker").otherwise(SOURCE), dst_ip=pl.when(is_arp).then("wanted").otherwise(TARGET)
     )
-    rows.add(addresses(rows.frame["src_ip"]), addresses(rows.frame["dst_ip"]))
+    rows.hosts("src_ip", "dst_ip")
     unknown = SOURCE.is_null() | TARGET.is_null()
     rows.reject(unknown & (summaries.proto().is_not_null() | PROTO.is_not_null()), "bad_address_or_resolved_name")
     rows.ignore(unknown, "not_ip")

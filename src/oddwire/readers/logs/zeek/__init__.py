@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import PurePath
 
 import polars as pl
@@ -32,7 +33,8 @@ def _shape_of(head: bytes) -> Shape | None:
 class _Logs:
     def __init__(self, inputs: Sequence[Input], reading: Reading) -> None:
         self._reading, self._ledger = reading, reading.ledger
-        self._clock = Clock(inputs[0], reading.log_settings)
+        # Zeek's numbers are always seconds, even from a sensor whose clock was never set.
+        self._clock = Clock(inputs[0], replace(reading.log_settings, year=1970))
         self._files: list[tuple[Input, Shape, bool]] = []
         for source in inputs:
             shape = _shape_of(head_of(source))
