@@ -34,18 +34,22 @@ def _dns(exchanges: pl.DataFrame) -> pl.DataFrame:
 
 
 def _header(head: pl.Expr, name: str) -> pl.Expr:
-    return head.str.extract(rf"\n(?i:{name}):(?: |\\x09)*([^\n]*)").str.strip_chars_end(" ")
+    value = head.str.extract(rf"\n(?i-u:{name}):[^\n]*", 0).str.slice(len(name) + 2)
+    return value.str.strip_prefix(r"\x09").str.strip_chars(" ")
 
 
 def _http(exchanges: pl.DataFrame) -> pl.DataFrame:
-    start = QUESTION.str.extract_groups(r"^(?<method>[^ \n]+) +(?<uri>[^\n]*?)(?: +HTTP/(?<version>1\.\d))?\n")
+    # Splitting is several times as fast as a pattern with groups.
+    start = QUESTION.str.splitn("\n", 2).struct[0].str.splitn(" ", 2).struct.rename_fields(["method", "rest"])
+    rest = pl.col("rest")
+    has_version = rest.str.tail(len(" HTTP/1.1")).str.starts_with(" HTTP/1.")
     return exchanges.with_columns(start.struct.unnest()).select(
         "time",
         *ENDS,
         "method",
-        "uri",
+        uri=pl.when(has_version).then(rest.str.head(-len(" HTTP/1.1"))).otherwise(rest).str.strip_chars(" "),
         host=_header(QUESTION, "host"),
-        version=pl.coalesce("version", ANSWER.str.slice(5, 3)),
+        version=pl.coalesce(pl.when(has_version).then(rest.str.tail(3)), ANSWER.str.slice(5, 3)),
         user_agent=_header(QUESTION, "user-agent"),
         referrer=_header(QUESTION, "referer"),
         status=ANSWER.str.slice(9, 3).cast(pl.Int32, strict=False),
