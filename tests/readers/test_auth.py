@@ -49,3 +49,9 @@ def test_a_process_id_comes_round_again(save):
 def test_a_system_log_without_sshd_is_refused(save):
     with pytest.raises(oddwire.OddwireError, match="no lines from sshd"):
         oddwire.scan(save("Jan  2 03:04:05 gate kernel: hello\n"))
+
+
+def test_a_journal_with_a_client_that_ran_out_of_keys(save):
+    line = "Mar 14 12:00:02 h sshd[3]: Disconnecting authenticating user bob 192.0.2.1 port 6: Too many authentication"
+    rows, account = read(save(f"-- Boot 0a1b --\n{line} failures [preauth]\n"), "logins", "src_ip", "user", "success")
+    assert (rows, account.skipped) == ([("192.0.2.1", "bob", False)], {})

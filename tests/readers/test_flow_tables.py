@@ -175,6 +175,8 @@ def test_arff_keeps_quotes_and_commas(save, tmp_path):
     "text",
     [
         USUAL,
+        "sIP|dIP|sPort|dPort|pro|packets|bytes|flags|\n10.0.0.1|10.0.0.2|50000|80|  6|5|500|FS PA   |\n"
+        "10.0.0.2|10.0.0.1|80|50000|  6|4|900|FS PA   |\n",
         "IPV4_SRC_ADDR,L4_SRC_PORT,IPV4_DST_ADDR,L4_DST_PORT,PROTOCOL,IN_BYTES,IN_PKTS,OUT_BYTES,OUT_PKTS,"
         "CLIENT_TCP_FLAGS,SERVER_TCP_FLAGS\n10.0.0.1,50000,10.0.0.2,80,6,500,5,900,4,27,27\n",
         "Date first seen;Proto;Src IP Addr;Src Pt;Dst IP Addr;Dst Pt;Packets;Bytes;Flags\n"
@@ -228,6 +230,7 @@ def test_mapping_and_what_is_said_without_it(save, tmp_path):
         ("% flowers\n@RELATION iris\n@ATTRIBUTE 'petal length' REAL\n@DATA\n1.5\n", "holds no flows"),
         ("name,age,town\nAnn,40,Brno\n", "holds no flows"),
         ("time,src_ip,src_port,dst_ip,dst_port,proto,query,qtype,rcode,answers\n", "dns table"),
+        (USUAL.encode("utf-16"), "UTF-16"),
         (b"PAR1" + bytes(99), "Parquet file that cannot be read"),
         (b"\x0c\xa5\x02\x00" + bytes(99), "nfdump -r"),
     ],
@@ -294,3 +297,26 @@ def test_a_table_without_protocols_has_null_ones(save, tmp_path, header):
     with pytest.warns(oddwire.OddwireWarning):
         oddwire.write_flows(path, tmp_path / "flows.csv")
     assert len(read(tmp_path / "flows.csv")[0]) == 1
+
+
+def test_counts_of_the_opener_alone_do_not_pass_for_unanswered(save):
+    rows = [f"1,10.0.0.{n},50000,10.0.0.53,53,udp,1" for n in range(3)] + [f"1,{CLIENT},50000,{SERVER},23,tcp,1"]
+    flows, _ = read(save("\n".join(["time,src,sport,dst,dport,proto,packets", *rows])))
+    assert flows["dst_packets"].to_list() == [None, None, None, 0]
+
+
+def test_a_reply_in_the_next_file_is_paired(save, tmp_path):
+    header = "time,src,sport,dst,dport,proto,packets\n"
+    save(f"{header}1,{CLIENT},50000,{SERVER},53,udp,1\n", "1.csv")
+    save(f"{header}1,{SERVER},53,{CLIENT},50000,udp,1\n", "2.csv")
+    assert read(tmp_path)[0].select("src_packets", "dst_packets").rows() == [(1, 1)]
+
+
+def test_values_as_people_write_them(save):
+    rows = ["[::1]:50000,10.0.0.2:3389,RDP,NULL", "::1,10.0.0.2:53,dns,NaN", "::1,10.0.0.2:443,HTTPS,9"]
+    flows, _ = read(save("\n".join(["src,dst,protocol,packets", *rows])))
+    assert flows.select("src_ip", "src_port", "dst_port", "proto", "src_packets").rows() == [
+        ("::1", 50000, 3389, 6, None),
+        ("::1", None, 53, 17, None),
+        ("::1", None, 443, 6, 9),
+    ]

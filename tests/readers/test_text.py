@@ -158,3 +158,8 @@ def test_a_spreadsheets_days_do_not_pass_for_seconds(source):
         Clock(source(), LogSettings()).parse(times)
     assert Clock(source(), LogSettings(year=1970)).parse(times)[0].timestamp() == 45365.5
     assert Clock(source(), LogSettings()).parse(pl.Series([0.0, 45365.5]))[1].timestamp() == 45365.5
+
+
+@pytest.mark.parametrize(("written", "hour"), [("20240314120000", 12), (202403141200, 12), ("20240314", 0)])
+def test_a_date_without_separators(source, written, hour):
+    assert Clock(source(), LogSettings()).parse(pl.Series([written]))[0] == datetime(2024, 3, 14, hour, tzinfo=UTC)

@@ -45,3 +45,13 @@ def test_squid_names_the_server_only_when_it_went_direct(save):
     path = save(line.format("HIER_DIRECT") + line.format("FIRSTUP_PARENT"))
     rows, _ = read(path, "http", "host", "dst_port", "status", "dst_ip")
     assert rows == [("a.example", 443, None, "198.51.100.1"), ("a.example", 443, None, None)]
+
+
+def test_a_client_with_a_port_or_with_no_address(save):
+    path = save("".join(f"{client} - - {REQUEST}\n" for client in ("192.0.2.1:5555", "[::1]:5555", "::1", "-")))
+    assert read(path, "http", "src_ip", "src_port")[0] == [
+        ("192.0.2.1", 5555),
+        ("::1", 5555),
+        ("::1", None),
+        (None, None),
+    ]

@@ -13,6 +13,7 @@ from oddwire.readers.flowtables.argus import ARGUS
 from oddwire.readers.flowtables.argus_text import read_spaced
 from oddwire.readers.flowtables.dialects import dialect_of
 from oddwire.readers.flowtables.tables import Names, Table, resolve
+from oddwire.readers.flowtables.usual import USUAL
 from oddwire.readers.inputs import Input, head_of
 from oddwire.readers.text.delimited import SEPARATORS, SPACES, Layout, cells, find_layout, plain_name, read_rows
 from oddwire.readers.text.lines import Chunk, chunks, gathered, head_lines
@@ -41,7 +42,7 @@ def alike(inputs: Sequence[Input]) -> Iterator[list[Input]]:
     def kind(source: Input) -> object:
         head = head_of(source)
         layout = None if head.startswith(parquet.MAGIC) or objects.keys_in(head) else _layout(head, {})
-        return layout if layout and dialect_of(layout.names) in (aws.AWS, nfdump.NFDUMP) else source
+        return layout if layout and dialect_of(layout.names) in (aws.AWS, nfdump.NFDUMP, USUAL) else source
 
     return (list(group) for _, group in groupby(inputs, kind))
 

@@ -27,7 +27,7 @@ def tcp_flags(column: pl.Series) -> pl.Series:
     if numbers.null_count() == column.null_count():
         return numbers
     text = pl.first().cast(pl.String).str.to_uppercase().str.replace_all(FLAG_NAME, "${1}")
-    letters = pl.when(text.str.contains(r"^[.CENUAPRSF]+$")).then(flags_from_letters(text))
+    letters = pl.when(text.str.contains(r"^[. CENUAPRSF]+$")).then(flags_from_letters(text))
     return numbers.fill_null(column.to_frame().select(letters).to_series())
 
 

@@ -8,14 +8,15 @@ import polars as pl
 from oddwire.readers.flowtables.fields import fill_missing, label, parse_ports, parse_protocol, tcp_flags
 from oddwire.readers.flowtables.own import parse_facts
 from oddwire.readers.flowtables.tables import Dialect, Records, Source
+from oddwire.readers.logs.packet_lists import summaries
 from oddwire.readers.pairing import unpaired
 from oddwire.readers.pairing.records import COUNTS, IS_ICMP, IS_TCP
 from oddwire.readers.text import values
 from oddwire.readers.text.delimited import plain_name
 from oddwire.readers.text.rows import Rows
 from oddwire.readers.text.times import Clock
-from oddwire.records.protocols import PSH, SYN
-from oddwire.records.tables import FLOWS, STATE
+from oddwire.records.protocols import PSH, SYN, UDP
+from oddwire.records.tables import FLOWS, SIDES, STATE
 
 _SOURCE, _TARGET = (
     ("src", "source", "client", "orig", "idorig"),
@@ -72,11 +73,11 @@ ALIASES = {
     },
     "start": "start starttime stime flowstart flowstartmilliseconds flowstartseconds eventstart firstseen "
     "datefirstseen bidirectionalfirstseenms timestart timestamp ts datetime time",
-    "end": "end endtime ltime flowend flowendmilliseconds flowendseconds eventend lastseen datelastseen "
+    "end": "end endtime etime ltime flowend flowendmilliseconds flowendseconds eventend lastseen datelastseen "
     "bidirectionallastseenms timeend",
     "day": "date",
     "duration": " ".join(DURATIONS),
-    "proto": "proto ipproto ipprotocol protocolidentifier networkiananumber networktransport transport protocol",
+    "proto": "proto ipproto ipprotocol protocolidentifier networkiananumber networktransport transport protocol pro",
     "packets": "packets pkts inpkts inpackets packetdeltacount packetcount totalpackets networkpackets",
     "bytes": "bytes inbytes octets octetdeltacount bytecount totalbytes networkbytes",
     "flags": "flags tcpflags tcpcontrolbits",
@@ -89,7 +90,9 @@ DERIVED = {"start", "end", "src_ip", "dst_ip", "src_port", "dst_port", "proto", 
 ABOUT_REPLY = {"dst_packets", "dst_bytes", "dst_payload_bytes", "dst_flags"}
 PAYLOADS = ("src_payload_bytes", "dst_payload_bytes")
 NO_REPLIES = "whether connections were answered, since a table of flows does not say"
+MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
 ROWS_JUDGED = 100_000
+FEWEST_CLIENTS = 3  # so that one host's sweep for name servers proves nothing
 DENIED = r"(?i)^(?:den[yi]|drop|block|reject|discard)"
 MOST_PROBE_PACKETS = 4  # a TCP conversation takes more
 LONGEST_HEADERS = 74  # of a SYN on Ethernet
@@ -102,18 +105,24 @@ def _convert(source: Source) -> Iterator[Records | pl.DataFrame]:
     first: list[Rows] = []
     while sum(len(rows.frame) for rows in first) < ROWS_JUDGED and (more := next(parsed, None)):
         first.append(more)
-    is_one_way = bool(first) and _is_one_way(
-        pl.concat((rows.frame for rows in first), how="vertical_relaxed")[:ROWS_JUDGED], source
-    )
+    if not first:
+        return
+    judged = pl.concat((rows.frame for rows in first), how="vertical_relaxed")[:ROWS_JUDGED]
+    is_one_way, omits_replies = _is_one_way(judged, source), _omits_replies(judged)
     for rows in chain(first, parsed):
         if is_one_way:
             rows.add(dst_packets=pl.lit(0), dst_bytes=pl.lit(0), src_flags=pl.coalesce("src_flags", "flags"))
             yield Records(rows.frame)
         else:
-            yield _whole_flows(rows, source)
+            yield _whole_flows(rows, source, omits_replies)
 
 
 def _parse(rows: Rows, source: Source, clock: Clock) -> Rows:
+    text = pl.selectors.string() - pl.selectors.by_name("label", require_all=False)
+    rows.add(pl.when(~text.is_in(MISSING)).then(text))
+    for side in SIDES:
+        if f"{side}_port" not in rows.frame:
+            rows.split_port(side)
     if "day" in rows.frame:  # the date may hold the time too, or leave it to another column
         day = pl.col("day").cast(pl.String)
         time = pl.col("start").cast(pl.String) if "start" in rows.frame else None
@@ -127,6 +136,8 @@ def _parse(rows: Rows, source: Source, clock: Clock) -> Rows:
         # CICFlowMeter writes -1 for some flows of one packet.
         rows.parse(lambda column: values.seconds(values.reals(column).clip(0) * unit), "bad_duration", "duration")
         rows.add(end=pl.col("start") + pl.col("duration"))
+    if source.columns.get("proto") == "protocol" and rows.frame.schema["proto"] == pl.String:
+        _name_transports(rows)
     parse_protocol(rows)
     parse_ports(rows, zero_is_echo_reply=False)
     fill_missing(rows, pl.Int64, *COUNTS, "packets", "bytes", "flags", "src_flags", "icmp", "action")
@@ -146,6 +157,13 @@ def _parse(rows: Rows, source: Source, clock: Clock) -> Rows:
     return rows
 
 
+def _name_transports(rows: Rows) -> None:
+    """Under "protocol", people also write HTTP or DNS."""
+    names = rows.frame.select(protocol=pl.col("proto").drop_nulls().unique())
+    names = names.with_columns(number=summaries.proto().cast(pl.String)).drop_nulls()
+    rows.add(pl.col("proto").replace(names["protocol"], names["number"]))
+
+
 def _is_one_way(frame: pl.DataFrame, source: Source) -> bool:
     """Whether a row is one direction: no column is about the reply, and rows mirror others more than by chance."""
     if source.columns.keys() & ABOUT_REPLY:
@@ -160,10 +178,17 @@ def _is_one_way(frame: pl.DataFrame, source: Source) -> bool:
     return 10 * mirrored > (ends["src_packets"] > MOST_PROBE_PACKETS).sum()
 
 
-def _infer_from_totals(rows: Rows) -> None:
+def _omits_replies(frame: pl.DataFrame) -> bool:
+    """Whether most hosts' DNS lookups have one packet, as they do where only the opener's packets are counted."""
+    lookups = frame.filter(proto=UDP, dst_port=53).group_by("src_ip").agg(lone=pl.median("packets") == 1)
+    return len(lookups) >= FEWEST_CLIENTS and 2 * lookups["lone"].sum() > len(lookups)
+
+
+def _infer_from_totals(rows: Rows, omits_replies: bool) -> None:
     """Work out what counts and flags that may cover both directions still show of the reply."""
     packets, size, flags = pl.col("src_packets"), pl.col("src_bytes"), pl.col("flags")
-    unanswered = (pl.col("packets") == 1) | (IS_TCP & (flags == SYN)) | pl.col("denied")
+    is_lone = (pl.col("packets") == 1) & (IS_TCP | (not omits_replies))
+    unanswered = is_lone | (IS_TCP & (flags == SYN)) | pl.col("denied")
     rows.add(
         pl.col("dst_packets", "dst_bytes").fill_null(pl.when(unanswered).then(0)),
         src_flags=pl.coalesce("src_flags", pl.when(unanswered).then(flags)),
@@ -173,9 +198,9 @@ def _infer_from_totals(rows: Rows) -> None:
     rows.add(**{name: pl.when(is_probe).then(0) for name in PAYLOADS if name not in rows.frame})
 
 
-def _whole_flows(rows: Rows, source: Source) -> pl.DataFrame:
+def _whole_flows(rows: Rows, source: Source, omits_replies: bool) -> pl.DataFrame:
     if not source.columns.keys() & ABOUT_REPLY:
-        _infer_from_totals(rows)
+        _infer_from_totals(rows, omits_replies)
     facts = [name for name in FLOWS if name in rows.frame and name not in DERIVED]
     parse_facts(rows, facts)
     flows = unpaired(rows.frame)

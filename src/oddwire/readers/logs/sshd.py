@@ -48,10 +48,12 @@ MESSAGES = (
     (
         GAVE_UP,
         False,
-        r"^(?:Connection (?:closed|reset) by|Disconnected from) (?:authenticating|(?<invalid>invalid)) user "
-        rf"(?<user>.*) {_FROM} \[preauth\]$",
+        r"^(?:Connection (?:closed|reset) by|Disconnected from|Disconnecting) "
+        r"(?:authenticating|(?<invalid>invalid)) user "
+        rf"(?<user>.*) {_FROM}(?:: Too many authentication failures)? \[preauth\]$",
     ),
 )
+BLANK = r"^\s*$|^-- .* --\s*$"  # journalctl marks each boot so
 UNKNOWN_USER = "***"
 GROUPS = ("invalid", "user", "src_ip", "src_port", "more")
 CONNECTION = ("machine", "pid")
@@ -63,7 +65,7 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     for source in inputs:
         clock, settling, lines = Clock(source, reading.log_settings), Settling(CONNECTION, LONGEST_LOGIN), 0
         for chunk in chunks(source, reading):
-            rows = Rows.of_lines(chunk, ledger)
+            rows = Rows.of_lines(chunk, ledger, blank=BLANK)
             rows.reject(~pl.col(TEXT).str.contains(SYSLOG), MALFORMED)
             rows.ignore(~pl.col(TEXT).str.contains(SSHD), "not_from_sshd")
             lines += len(rows.frame)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from oddwire.readers.refusal import refused
-from oddwire.readers.text.lines import mostly
+from oddwire.readers.text.lines import UTF16, mostly
 
 REASONS = {
     r"^\[\w{3} \w{3} [ 0-9]{2} [0-9:.]+ [0-9]{4}\] \[[\w:-]+\] ": (
@@ -29,5 +29,10 @@ def _lacks_header(head: bytes) -> bool:
 
 FORMATS = (
     *(refused("other log", partial(mostly, pattern), why) for pattern, why in REASONS.items()),
+    refused(
+        "UTF-16 text",
+        lambda head: head.startswith(UTF16),
+        "is UTF-16 text; save it as UTF-8, or convert it with: iconv -f UTF-16 -t UTF-8",
+    ),
     refused("table with no header", _lacks_header, NO_HEADER),
 )

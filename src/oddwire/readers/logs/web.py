@@ -19,7 +19,7 @@ from oddwire.records.tables import Batch
 _QUOTED = r'(?:[^"\\]|\\.)*'
 # The common log format, perhaps with a virtual host before it, and a referrer, an agent and more after it.
 COMMON = (
-    r"^\s*(?:(?<host>[^\s,]+) +)?(?<src_ip>[^\s,-][^\s,]*)(?:, ?[^\s,]+)* +[^\s,]+ +.+? \[(?<time>[^\[\]]+)\] +"
+    r"^\s*(?:(?:(?<host>[^\s,]+) +)?(?<src_ip>[^\s,-][^\s,]*)|-)(?:, ?[^\s,]+)* +[^\s,]+ +.+? \[(?<time>[^\[\]]+)\] +"
     rf'"(?<request>{_QUOTED})" +(?<status>[0-9]{{3}}|-) +(?<response_bytes>[0-9]+|-)'
     rf'(?: +"(?<referrer>{_QUOTED})"(?: +"(?<user_agent>{_QUOTED})"(?:\s.*)?)?)?(?:\s+[^"\s].*|\s*)$'
 )
@@ -97,6 +97,7 @@ def _requests(rows: Rows, clock: Clock) -> pl.DataFrame:
     _split_request(rows)
     _split_target(rows)
     rows.times(clock, "time")
+    rows.split_port("src")
     rows.hosts("src_ip", "dst_ip")
     rows.ports("src_port", "dst_port", "status")
     rows.counts("response_bytes")

@@ -1,7 +1,7 @@
 """Streams an input as bounded chunks of whole lines, which remember where they came from."""
 
 from bisect import bisect_right
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,6 +19,7 @@ CHUNK_SIZE = 8 << 20
 LONGEST_LINE = 1 << 20
 COUNTING_BLOCK = 1 << 18  # fits the processor's cache
 FIRST_LINES = 60
+UTF16 = (BOM_UTF16_LE, BOM_UTF16_BE)
 TOO_LONG = "line_too_long"
 CUT_OFF = "cut_off_last_line"
 
@@ -65,6 +66,8 @@ def text_of(data: bytes) -> str:
 
 def head_lines(head: bytes) -> list[str]:
     """Give the lines of a file's head, empty ones too, but not one that the head's end cut."""
+    if head.startswith(UTF16):  # its names would be recognised, but none of its values
+        return [""]
     lines = text_of(head.removeprefix(BOM_UTF8)).split("\r" if _ends_lines_with_returns(head) else "\n")
     return [line.removesuffix("\r") for line in (lines[:-1] if len(head) >= HEAD_SIZE and lines[1:] else lines)]
 

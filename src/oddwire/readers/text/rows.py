@@ -15,6 +15,7 @@ LINE = "_line"
 """The column with each row's index in its chunk."""
 TEXT = "_text"
 MALFORMED = "malformed_line"
+WITH_PORT = r"^(?<ip>[0-9.]+|\[.+\]):(?<port>[0-9]{1,5})$"
 MOST_REASONS, LONGEST_REASON = 64, 60
 
 
@@ -95,6 +96,12 @@ class Rows:
     def hosts(self, *names: str) -> None:
         """Parse addresses that a row is worth keeping without. A looked-up or anonymised one gives null."""
         self.add(*(values.addresses(self.frame[name]) for name in names))
+
+    def split_port(self, side: str) -> None:
+        """Take a port that is written after an address, as in 192.0.2.1:80 or [::1]:80."""
+        ip, port = f"{side}_ip", f"{side}_port"
+        parts = pl.col(ip).cast(pl.String).str.extract_groups(WITH_PORT).struct
+        self.add(**{ip: pl.coalesce(parts["ip"], ip), port: pl.coalesce(f"^{port}$", parts["port"])})
 
     def ends(self, *, required: bool = True) -> None:
         """Parse the columns that say who talked to whom."""

@@ -19,6 +19,7 @@ SERIALS = (25_569, 55_153)  # a spreadsheet's days for 1970 to 2050, or seconds 
 # What machines write, which Polars parses many times faster than `SPELLING`.
 ZONED = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%d/%b/%Y:%H:%M:%S %z")
 UNZONED = ("%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f")
+COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 FOUR_DIGIT_YEAR = r"^\d{4}\D|^\d\d/\w{3}/\d{4}"
 SPELLING = (
     r"(?i)^\s*(?<date>.+?)(?:(?:[T+:._-]|,?\s+)(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])"
@@ -36,13 +37,17 @@ class Clock:
         day_first = settings.day_first if day_first is None else day_first
         self._calendar = Calendar(changed.date(), settings.year, day_first)
         self._zone = settings.timezone
-        self._may_be_serials = settings.year != 1970
+        self._doubts_numbers = settings.year != 1970
+        self._compact: str | None = None
 
     def parse(self, column: pl.Series, where: Callable[[int], str] = "row {}".format) -> pl.Series:
         """Give times in UTC, and null for what is none. `where` names a row's place, for messages."""
-        if self._may_be_serials and column.count() and not column.dtype.is_temporal():
-            self._may_be_serials = False
+        if self._doubts_numbers and column.count() and not column.dtype.is_temporal():
+            self._doubts_numbers = False
             _refuse_serials(column, where)
+            self._compact = _compact_pattern(column.drop_nulls().head(1).cast(pl.String))
+        if self._compact:
+            column = column.cast(pl.String).str.to_datetime(self._compact, strict=False)
         if column.dtype.is_numeric():
             return _from_epoch(column.cast(pl.Float64))
         if column.dtype.is_temporal():
@@ -104,6 +109,12 @@ def _refuse_serials(column: pl.Series, where: Callable[[int], str]) -> None:
             f"{where(row)}: the time {numbers[row]} looks like a spreadsheet's count of days; "
             "format the column as a date and time, or give --year 1970 if it is seconds"
         )
+
+
+def _compact_pattern(first: pl.Series) -> str | None:
+    """Know a date without separators, such as 20240314120000, which as a count would fall in 1970."""
+    pattern = COMPACT.get(len(first[0])) if first.str.contains(r"^20[0-9]+$").all() else None
+    return pattern if pattern and not first.str.to_datetime(pattern, strict=False).has_nulls() else None
 
 
 def _from_epoch(numbers: pl.Series) -> pl.Series:

@@ -10,7 +10,9 @@ from oddwire.records.tables import TCP_FLAGS
 PROTOCOL, INFO = pl.col("protocol").str.to_lowercase(), pl.col("info")
 
 # Protocols that keep to one transport, or nearly. Any other takes the transport of the packets around it.
-OVER_TCP = r"^(tls|ssl|http(?:[/2]|$)|ssh|ftp|smtp|imap|pop|smb|nbss|mqtt|telnet|websocket|ocsp|mysql|pgsql|tds|modbus)"
+OVER_TCP = (
+    r"^(tls|ssl|http(?:[/2s]|$)|ssh|ftp|smtp|imap|pop|smb|nbss|mqtt|telnet|websocket|ocsp|mysql|pgsql|tds|modbus|rdp$)"
+)
 OVER_UDP = r"^(m?dns|llmnr|nbns|browser|ntp|dhcp|bootp|ssdp|g?quic|snmp|tftp|stun|dtls|rtc?p|isakmp|wireguard|coap|udp)"
 
 _PORT = r"(?:[\w.-]+\()?([0-9]{1,5})\)?"
