@@ -114,6 +114,8 @@ def test_day_first_settles_the_order(source):
 def test_values():
     assert values.protocols(pl.Series(["TCP", "17", "IPv6-ICMP", "x", None])).to_list() == [6, 17, 58, None, None]
     assert values.counts(pl.Series(["1,024", "1e3", "1.5", "-1", "inf"])).to_list() == [1024, 1000, None, None, None]
+    reals = values.reals(pl.Series(["1,200.5", "1.200,5", "1 200,5", "1200,5", "1,200,500"]))
+    assert reals.to_list() == [*[1200.5] * 4, None]
     written = pl.Series(["2001:DB8:0:0:1:0:0:1", "fe80::1%eth0", "1.2.3", "01.2.3.4", "a\0", None])
     assert values.addresses(written).to_list() == ["2001:db8::1:0:0:1", "fe80::1", None, None, None, None]
 

@@ -16,6 +16,8 @@ WELL_WRITTEN = rf"^(?:{_OCTET}(?:\.{_OCTET}){{3}}|{_GROUP}(?::{_GROUP}){{7}}|{'|
 LONGEST_ADDRESS = 80  # with brackets and a zone
 DOTTED_THOUSANDS = r"^\s*[1-9]\d{0,2}(?:\.\d{3})+\s*$"
 DOUBTFUL_DOT = r"^\s*[1-9]\d{0,2}\.000\s*$"
+# A fraction of three digits could be one more group.
+GROUPED_REAL = r"^(?<whole>[1-9]\d{0,2}(?:[,. \u00a0\u202f']\d{3})+)(?<fraction>[.,](?:\d\d?|\d{4,}))$"
 LARGEST_COUNT = 1 << 53
 LONGEST_DURATION = 100 * 366 * 86400
 
@@ -91,10 +93,17 @@ def protocols(column: pl.Series) -> pl.Series:
 
 
 def reals(column: pl.Series) -> pl.Series:
-    """Read numbers with a decimal point or a decimal comma."""
+    """Read numbers with a decimal point or a decimal comma, also after thousands, as in 1,200.5 or 1 200,5."""
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
-        return column.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        text = pl.first().str.strip_chars()
+        parts = text.str.extract_groups(GROUPED_REAL).struct
+        text = pl.coalesce(parts["whole"].str.replace_all(r"\D", "") + parts["fraction"], text)
+        return (
+            column.to_frame()
+            .select(text.str.replace(",", ".").cast(pl.Float64, strict=False).alias(column.name))
+            .to_series()
+        )
     return numbers
 
 
