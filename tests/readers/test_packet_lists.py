@@ -78,3 +78,9 @@ def test_tshark_shows_the_same_scans_as_the_capture(data, save, name, fields):
     listing = save(subprocess.run(command, check=True, capture_output=True).stdout)
     ours, direct = ([(it.id, it.kind, it.target_count) for it in oddwire.scan(path)] for path in (listing, capture))
     assert ours == direct != []
+
+
+def test_a_time_that_the_end_of_the_file_cut_is_not_trusted(save):
+    text = f"ip.src\tip.dst\tip.proto\tframe.time_epoch\n{A}\t{B}\t6\t1700000000.5\n{A}\t{B}\t6\t170000000"
+    flows, account = read(save(text), "flows", "src_packets")
+    assert (flows, account.skipped) == ([(1,)], {"cut_off_last_line": 1})

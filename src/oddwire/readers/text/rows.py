@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 
 import polars as pl
 
@@ -16,6 +17,7 @@ LINE = "_line"
 TEXT = "_text"
 MALFORMED = "malformed_line"
 WITH_PORT = r"^(?<ip>[0-9.]+|\[.+\]):(?<port>[0-9]{1,5})$"
+CUT_TIME_GAP = timedelta(days=20 * 365)
 MOST_REASONS, LONGEST_REASON = 64, 60
 
 
@@ -89,6 +91,11 @@ class Rows:
 
     def times(self, clock: Clock, *names: str, required: bool = True) -> None:
         self.parse(lambda times: clock.parse(times, self._where), "bad_time", *names, required=required)
+        if required and names[0] in self.frame and len(times := self.frame[names[0]]):
+            if self.chunk.unended:  # seconds that lost their last digits are still a time, but decades early
+                is_early = times.shift(fill_value=clock.previous) - times > CUT_TIME_GAP
+                self.reject(self.frame[LINE].is_in(self.chunk.unended) & is_early, CUT_OFF)
+            clock.previous = times[-1]
 
     def addresses(self, *names: str, required: bool = True) -> None:
         self.parse(values.addresses, "bad_address", *names, required=required)

@@ -39,6 +39,8 @@ class Clock:
         self._zone = settings.timezone
         self._doubts_numbers = settings.year != 1970
         self._compact: str | None = None
+        self.previous: datetime | None = None
+        """The time of the last row that was read."""
 
     def parse(self, column: pl.Series, where: Callable[[int], str] = "row {}".format) -> pl.Series:
         """Give times in UTC, and null for what is none. `where` names a row's place, for messages."""
