@@ -1,5 +1,6 @@
 """Gradient boosting, fitted by LightGBM."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,8 @@ class Boosted:
 
 
 def fit(examples: Examples, *, rounds: int = 40, leaves: int = 24, learning_rate: float = 0.25) -> Boosted:
+    # OpenMP's threads otherwise spin while they wait, which on a busy machine makes a fit several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import lightgbm
 
     turns = examples.class_count if examples.class_count > 2 else 1
