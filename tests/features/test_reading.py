@@ -92,7 +92,7 @@ def test_files_may_order_and_spell_their_columns_differently(save):
         (CSV + "1,2\n", "line 42 of .*: it has 2 cells, and the table has 5 columns"),
         (CSV + "1,2,3,4,5,6\n", "line 42 .* 6 cells"),
         (ARFF + "1,2\n", "line 9 .* 2 cells"),
-        (CSV.encode("utf-16"), "not a table in UTF-8"),
+        (CSV.encode("utf-16"), "UTF-16 text; save it as UTF-8"),
         (b"PAR1 and no more", "cannot read"),
         (b"PK\x03\x04 and no more", "as a workbook"),
         (gzip.compress(CSV.encode())[:-4], "cut off"),
