@@ -1,7 +1,7 @@
 """Compiles a kernel's helpers no further than LLVM's intermediate code.
 
 Numba optimises and assembles every function together with all that it calls, so a helper six calls deep is built
-seven times. Leaving that to the kernel alone cuts the first run's wait to a third.
+seven times. Leaving that to the kernel alone shortens the first run's wait.
 """
 
 from types import SimpleNamespace
