@@ -11,6 +11,7 @@ import pytest
 
 import oddwire
 from oddwire.synthetic.demo import demo_capture
+from oddwire.synthetic.traffic import pcap
 
 DEMO = demo_capture()
 INCIDENT_FIELDS = {"id", "kind", "severity", "source", "target", "port", "source_count", "target_count"}
@@ -90,3 +91,10 @@ def test_a_closed_pipe_ends_quietly(save):
         process.stdout.close()
         assert process.stderr.read() == b""
         assert process.wait(30) != 1  # which would read as --fail-on
+
+
+def test_nothing_usable_never_reads_as_no_alerts(cli):
+    log = cli("scan", "-", stdin=b'{"timestamp":"2024-01-01T00:00:00.000000+0000","event_type":"stats"}\n')
+    assert (log.returncode, log.stdout) == (2, "")
+    capture = cli("scan", "-", stdin=pcap([(1, bytes(60))]))
+    assert (capture.returncode, capture.stdout.splitlines()[0]) == (0, "Nothing to scan in 1 record.")

@@ -33,9 +33,9 @@ def test_frames_and_bytes_agree_and_ordinary_traffic_has_no_scan_alert(data):
             with pytest.raises(oddwire.OddwireError, match="snoop"):
                 oddwire.scan(data / row["path"])
             continue
-        result = oddwire.scan(data / row["path"])
-        assert (result.inspection.records, result.inspection.bytes) == (int(row["frames"]), int(row["original_bytes"]))
-        assert not (row["path"].startswith("traffic/") and result.alerts), row["path"]
+        read = oddwire.inspect(data / row["path"])
+        assert (read.records, read.bytes) == (int(row["frames"]), int(row["original_bytes"]))
+        assert not (row["path"].startswith("traffic/") and oddwire.scan(data / row["path"])), row["path"]
 
 
 def tshark_counts(paths, scratch):

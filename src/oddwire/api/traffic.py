@@ -14,6 +14,7 @@ from oddwire.engine import runs
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
+from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import Progress, Reading
 from oddwire.readers.inputs import Input, PathLike, Paths, find_inputs
 from oddwire.readers.reader import Reader
@@ -73,6 +74,9 @@ def scan(
         result = runs.analyse(reader, stage.batches(reader.batches()), [*DETECTORS, stage.detector], home)
     else:
         result = runs.analyse(reader, reader.batches(), DETECTORS, home)
+    # A quiet link may well carry no IP, but a log or an export of no use is a mistake.
+    if result.inspection.nothing_usable and CAPTURE.name not in result.inspection.files:
+        raise OddwireError(_why_nothing(result.inspection))
     _warn(result.inspection)
     return result
 
@@ -180,6 +184,10 @@ def _reader(inputs: list[Input], tables: Iterable[str], options: ReadOptions, la
     return Reader(inputs, Reading(flow, log, frozenset(tables), labels, progress=options.get("progress")))  # type: ignore[arg-type]
 
 
+def _why_nothing(read: Inspection) -> str:
+    return f"no record can be used: {', '.join(f'{count:,} {reason}' for reason, count in read.skipped.items())}"
+
+
 def _warn(read: Inspection) -> None:
     messages = [*read.warnings]
     for name, count in read.evicted.items():
@@ -188,7 +196,7 @@ def _warn(read: Inspection) -> None:
         messages.append(f"skipped {counted(read.skipped[reason], 'record')} ({reason}), the first at {where}")
     if skipped := [*read.skipped_files]:
         messages.append(f"skipped {counted(len(skipped), 'file')}: {listed(skipped, len(skipped))}")
-    if read.records and not read.used:
-        messages.append(f"none of the {counted(read.records, 'record')} could be used: {', '.join(read.skipped)}")
+    if read.nothing_usable:
+        messages.append(_why_nothing(read))
     for message in messages:
         warnings.warn(message, OddwireWarning, stacklevel=3)

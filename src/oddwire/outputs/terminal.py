@@ -78,8 +78,10 @@ def print_scan(scan: Scan) -> None:
         verdict += f" and {counted(len(scan) - alerts, 'lesser incident')}"
     verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = _surroundings(read)
-    if lost := sum(count for reason, count in read.skipped.items() if not reason.endswith(" not needed")):
-        notes.append(("Skipped", f"{counted(lost, 'record')}; oddwire inspect says why"))
+    if read.unusable:
+        notes.append(("Skipped", f"{counted(read.unusable, 'record')}; oddwire inspect says why"))
+    if not read.tables:
+        verdict = f"Nothing to scan in {counted(read.records, 'record')}."
     if len(scan) > len(shown):
         notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
     _print(*map(_incident, shown), Text(verdict, "bold"), _labelled(notes))

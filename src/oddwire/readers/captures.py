@@ -20,4 +20,5 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     return read_packets(inputs, reading)
 
 
-FORMATS = (Format("packet capture", is_capture, _read),)
+CAPTURE = Format("packet capture", is_capture, _read)
+FORMATS = (CAPTURE,)

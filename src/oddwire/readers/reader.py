@@ -48,8 +48,7 @@ class Reader:
             name, reason = next(iter(skipped.items()))
             others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""
             raise OddwireError(f"{others}{name} {reason}")
-        unwanted = any(reason.endswith(" not needed") for reason in self._ledger.skipped)
-        if not self._rows and not unwanted and self._ledger.first_skipped:
+        if self._ledger.first_skipped and self.inspection().nothing_usable:
             reason, where = next(iter(self._ledger.first_skipped.items()))
             raise OddwireError(f"no record can be used; the first bad one is at {where} ({reason})")
 

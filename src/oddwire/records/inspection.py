@@ -31,3 +31,12 @@ class Inspection:
     evicted: Mapping[str, int] = field(default_factory=dict)
     """What each full table had to let go. While this is empty, no cap has touched the result."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def unusable(self) -> int:
+        """Count the skipped records, but for rows of a table that the command had no need of."""
+        return sum(count for reason, count in self.skipped.items() if not reason.endswith(" not needed"))
+
+    @property
+    def nothing_usable(self) -> bool:
+        return 0 < self.records == self.unusable
