@@ -19,6 +19,8 @@ def prepared(rows, **options):
     [
         ("Flow ID", ROW * 7 % 1000, "an id"),
         ("n", ROW + 5, "an id"),
+        ("n", ROW.shuffle(0), "an id"),
+        ("RecordID", ROW * 7 % 1000, "an id"),
         ("token", pl.format("c{}x", ROW), "an id"),
         ("peer", pl.format("10.0.0.{}", ROW % 9), "an address"),
         ("peer", pl.format("fe80::{}", ROW % 9), "an address"),
@@ -30,6 +32,8 @@ def prepared(rows, **options):
         ("bad", (pl.col("label") != "normal").cast(int), "a second label"),
         ("code", pl.col("label").rank("dense"), "a second label"),
         ("verdict", pl.col("label").replace({"normal": "Benign", "flood": "Bad"}), "a second label"),
+        ("bad", pl.col("label").replace_strict({"normal": "No"}, default="Yes"), "a second label"),
+        ("family", pl.col("label").replace("normal", ""), "a second label"),
         ("nothing", pl.lit("?"), "empty"),
     ],
 )
@@ -37,6 +41,16 @@ def test_columns_that_leak_are_dropped_unless_kept(name, values, reason):
     rows = table().with_columns(values.alias(name))
     assert prepared(rows)[1].dropped == {name: reason}
     assert name in prepared(rows, keep=[name.upper()])[0].features or reason == "empty"
+
+
+def test_a_dropped_column_gives_way_as_the_label():
+    rows = table().with_columns(attack=pl.col("label").replace("theft", "flood"))
+    assert [prepared(rows, drop=drop)[1].label for drop in ([], ["attack"])] == ["attack", "label"]
+
+
+def test_spans_of_time_are_seconds():
+    rows = pl.DataFrame({"label": ["normal"] * 3}).with_columns(wait=pl.duration(milliseconds=ROW * 500))
+    assert prepared(rows)[0].features["wait"].to_list() == [0, 0.5, 1]
 
 
 def test_equal_rows_merge_once_their_ids_are_gone():
@@ -52,6 +66,8 @@ def test_equal_rows_merge_once_their_ids_are_gone():
         (["normal", "smurf", "worm", None], {"classes": "binary"}, ("normal", "attack")),
         (["BENIGN", "BENIGN", " benign", "Normal", "worm", "Bot"], {}, ("Normal", "Bot", "worm")),
         ([0, 1, 1, 0], {}, ("0", "1")),
+        (["Normal", "Background", "Botnet"], {}, ("Normal", "Botnet")),
+        (["Background", "Botnet"], {"normal": "background"}, ("Background", "Botnet")),
         (["ok", "bad"], {"normal": "OK"}, ("ok", "bad")),
         (["flow=From-Normal-V42", "flow=From-Botnet-V42-DNS", "flow=Background-UDP"], {}, ("normal", "botnet")),
     ],
@@ -74,6 +90,7 @@ def test_cells_are_read_as_people_write_them():
         ({"a": [1], "b": [2]}, {}, "found no labels in a and b; name their column with --label"),
         ({"a": [1], "label": ["ok"]}, {}, "name the normal one with --normal .it has ok"),
         ({"a": [1], "label": ["normal"]}, {"drop": ["b"]}, "there is no column 'b'"),
+        ({"a": [1], "label": [b"\xff"]}, {}, "column 'label' holds neither numbers nor words"),
         ({"id": [1], "label": ["normal"]}, {}, "no column is left"),
         ({"a": ["1", "2", "many"], "label": "normal"}, {}, "column 'a' should hold plain numbers, but has 'many'"),
         ({"a": ["1,000", "2,000"], "label": "normal"}, {}, "but has '1,000'"),

@@ -70,6 +70,8 @@ def test_sparse_arff_and_nominal_numbers(save):
 
 def test_tables_without_a_header(save):
     assert Tables(save(BODY)).whole().shape == ROWS.shape
+    assert len(Tables(save("1,,,,normal\n" + BODY)).whole()) == len(ROWS) + 1
+    assert len(Tables(save("tcp,http,5,normal\nudp,dns,7,normal\n")).whole()) == 2
     kdd = Tables(save("0,tcp,http,SF" + ",0" * 37 + "\n")).whole()
     assert (kdd.columns[2], kdd.columns[-1]) == ("service", "dst_host_srv_rerror_rate")
     unsw = Tables(save("59.166.0.0,1390,149.171.126.6,53,udp,CON" + ",0" * 41 + ",,0\n")).whole()
@@ -82,6 +84,13 @@ def test_files_may_order_and_spell_their_columns_differently(save):
     assert_frame_equal(rows[:40], rows[40:])
     with pytest.raises(OddwireError, match="differ in their columns: noise"):
         Tables([save(CSV), save(ROWS.drop("noise").write_csv(), "other")]).whole()
+
+
+def test_files_whose_types_clash_are_refused(tmp_path):
+    ROWS.write_parquet(tmp_path / "a")
+    ROWS.with_columns(noise=pl.lit(b"x")).write_parquet(tmp_path / "b")
+    with pytest.raises(OddwireError, match="differ in the type of noise"):
+        Tables(tmp_path).whole()
 
 
 @pytest.mark.parametrize(

@@ -74,3 +74,16 @@ def test_false_alarms_follow_the_beta_binomial_law():
     law = stats.betabinom(300, 5, 96)  # 100 calibration rows, and an alarm at rank 5 or better
     uniform = law.cdf(counts) - np.random.default_rng(0).random(len(counts)) * law.pmf(counts)
     assert stats.kstest(uniform, "uniform").pvalue > 0.01
+
+
+def test_any_attack_class_is_right_where_the_table_names_none():
+    rows = table(1).with_columns(pl.col("label").replace({"flood": "anomaly", "theft": "anomaly"}))
+    result = oddwire.evaluate(oddwire.train(table()), rows)
+    assert result.class_accuracy == pytest.approx(result.accuracy)
+    assert result.confusion["anomaly"]["anomaly"] == 800
+
+
+def test_a_cost_matrix_for_classes_that_are_numbers(save):
+    rows = table().with_columns((pl.col("label") != "normal").cast(int))
+    result = oddwire.evaluate(oddwire.train(rows), rows, costs=save(",0,1\n0,0,1\n1,5,2\n"))
+    assert result.average_cost == pytest.approx((result.confusion["0"]["1"] + 2 * 800) / 1600)

@@ -75,6 +75,27 @@ def test_calibrating_on_the_fitted_rows_is_refused(model):
         oddwire.calibrate(model, RARE.filter(label="normal"))
 
 
+def test_a_few_of_many_fitted_rows_are_refused_too():
+    rows = table(normal=20_000)
+    with pytest.raises(OddwireError, match="was fitted on most of these rows"):
+        oddwire.calibrate(oddwire.train(rows, model="isolation-forest", settings={"trees": 5}), rows[:500])
+
+
+@pytest.mark.parametrize("options", [{"drop": ["seconds", "noise"]}, {"select": "chi2", "features": 1}])
+def test_new_rows_may_equal_fitted_ones_where_rows_repeat(options):
+    old, new = (table(seed, normal=4000, flood=400).with_columns(pl.col("bytes", "seconds").round()) for seed in (0, 1))
+    model = oddwire.train(old, model="naive-bayes", **options)
+    assert len(oddwire.calibrate(model, new.filter(label="normal")).calibration[0]) == 4000
+
+
+@pytest.mark.parametrize("quote_style", ["necessary", "always"])
+def test_a_row_of_empty_cells_keeps_its_place(model, save, quote_style):
+    rows = pl.concat([RARE[:3], RARE.clear(1), RARE[3:20]])
+    with pytest.warns(oddwire.OddwireWarning, match="judged 1 empty row too"):
+        judged = oddwire.predict(model, save(rows.write_csv(quote_style=quote_style) + "\n"))
+    assert judged.rows() == model.predict(rows).rows()
+
+
 def test_fingerprints_never_change(model):
     row = pl.DataFrame({"bytes": 1, "seconds": 2, "noise": 3, "service": "gopher"})
     assert fingerprints(model.encoding.encode(row)).tolist() == [3924124963650066378]
@@ -154,6 +175,8 @@ def test_self_training_adds_new_rows_and_no_copy_of_a_labelled_one():
         ({"settings": {"rounds": 0}}, "rounds cannot be 0"),
         ({"settings": {"rounds": [1, 2]}}, "--tune"),
         ({"model": "forest", "polynomial": True}, "no use for polynomial"),
+        ({"settings": {"power": 0.001}}, "power cannot be 0.001"),
+        ({"false_alarm_rate": 1e-320}, "more calibration rows than any table"),
         ({"calibration_share": 0}, "calibration share"),
         ({"tune": "speed"}, "no goal"),
     ],

@@ -17,6 +17,7 @@ from oddwire.models.files import read_model
 from oddwire.models.model import Model
 from oddwire.readers.ahead import ahead
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.readers.labelled.header import filled_rows
 from oddwire.readers.labelled.published import key
 from oddwire.readers.labelled.tables import read_table
 from oddwire.records.wording import listed
@@ -41,6 +42,7 @@ class Tables:
                 yield from ((source.name, with_duration(rows)) for rows in batches)
 
     def whole(self) -> pl.DataFrame:
+        """Empty rows are left out. Only predictions, which must line up with their table, have a use for them."""
         parts: list[pl.DataFrame] = []
         first_name = ""
         for name, rows in self.batches():
@@ -50,10 +52,14 @@ class Tables:
                 if odd := [(own | first)[column] for column in sorted(own.keys() ^ first.keys())]:
                     raise OddwireError(f"{name} and {first_name} differ in their columns: {listed(odd, len(odd))}")
                 rows = pl.DataFrame([rows[own[column]].alias(first[column]) for column in first])
-            parts.append(rows)
+            parts.append(filled_rows(rows))
         if not sum(map(len, parts)):
             raise OddwireError(f"{self.inputs[0].name if self.inputs else 'the table'} has no rows")
-        return pl.concat(parts, how="vertical_relaxed")
+        try:
+            return pl.concat(parts, how="vertical_relaxed")
+        except pl.exceptions.PolarsError:
+            mixed = [column for column in parts[0].columns if len({part[column].dtype for part in parts}) > 1]
+            raise OddwireError(f"the rows differ in the type of {listed(mixed, len(mixed), 8)}") from None
 
 
 def statuses(*things: object) -> list[os.stat_result]:

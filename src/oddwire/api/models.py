@@ -27,6 +27,7 @@ from oddwire.models.training import fit_model, with_rare_classes_handled
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_arff, write_csv, writer_for
 from oddwire.readers.inputs import PathLike
+from oddwire.readers.labelled.header import filled_rows
 from oddwire.records.wording import counted
 
 __all__ = ["calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"]
@@ -227,11 +228,15 @@ def _predictions(
     """Yield at least one batch."""
     rate = _rate(model, false_alarm_rate)
     threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
+    empty = 0
     for name, rows in tables.batches():
+        empty += len(rows) - len(filled_rows(rows))
         with about(name):
             judged = model.predict(rows, rate, threshold)
             judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
         yield judged
+    if empty:
+        warn(f"judged {counted(empty, 'empty row')} too, so that the predictions line up with the table")
     yield _no_predictions(explain)
 
 
@@ -239,5 +244,9 @@ def _threshold(model: Model, tables: Tables, false_discovery_rate: float) -> flo
     ranks.rows_needed(false_discovery_rate)
     if any(source.size is None for source in tables.inputs):
         raise OddwireError("a false-discovery rate reads the data twice, so it cannot come from a pipe")
-    p = np.concatenate([rows["p_normal"].to_numpy() for rows in _predictions(model, tables, model.rate())])
+    parts = [np.empty(0)]
+    for name, rows in tables.batches():
+        with about(name):
+            parts.append(model.predict(rows)["p_normal"].to_numpy())
+    p = np.concatenate(parts)
     return float(p[ranks.discoveries(p, false_discovery_rate)].max(initial=0))

@@ -8,7 +8,7 @@ from oddwire.conformal.arrays import Flags, Floats
 from oddwire.errors import OddwireError
 from oddwire.records.wording import counted
 
-DEFAULT_RATE = 0.01
+DEFAULT_RATE, LEAST_RATE = 0.01, 1e-15
 
 
 def p_values(calibration: Floats, scores: Floats) -> Floats:
@@ -25,6 +25,8 @@ def rows_needed(rate: float) -> int:
     """The smallest calibration set whose p-values reach down to this rate."""
     if not 0 < rate < 1:
         raise OddwireError(f"a rate lies between 0 and 1, like 0.01 for 1%, and {rate:g} does not")
+    if rate < LEAST_RATE:
+        raise OddwireError(f"a rate of {rate:g} takes more calibration rows than any table has")
     rows = math.ceil(1 / rate) - 1
     return next(size for size in (rows - 1, rows, rows + 1) if finest_rate(size) <= rate)  # 1 / rate was rounded
 

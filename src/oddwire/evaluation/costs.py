@@ -20,8 +20,12 @@ KDD_COSTS: Costs = {
 
 def costs_of(table: pl.DataFrame) -> Costs:
     """Read a table with a row for each true class, named in its first column, and a column for each predicted one."""
+    names = table.columns
+    # Classes that are numbers make the header look like data.
+    if len(table) > 1 and all(name.startswith("unnamed_") for name in names):
+        names, table = [str(cell) for cell in table.row(0)], table[1:]
     truths, *columns = table.get_columns()
-    prices = {column.name: numbers(column).to_list() for column in columns}
+    prices = {name: numbers(column).to_list() for name, column in zip(names[1:], columns, strict=True)}
     return {str(truth): {name: row[at] for name, row in prices.items()} for at, truth in enumerate(truths)}
 
 

@@ -66,6 +66,10 @@ def outcomes_of(model: Model, predictions: pl.DataFrame, types: pl.Series, truth
     spellings = {name.casefold(): name for name in model.classes}
     lumped = attacks[0] if len(attacks) == 1 and attacks[0].casefold() in ANY_ATTACK else None
     truths = truths.replace({name: spellings.get(name.casefold(), lumped or name) for name in truths.unique()})
+    kinds = set(truths.unique()) - {normal}
+    if len(kinds) == 1 and (kind := kinds.pop()).casefold() in ANY_ATTACK and kind not in attacks:
+        # The table does not say which attack it is, so naming any is right.
+        predictions = predictions.with_columns(pl.col("label").replace(dict.fromkeys(attacks, kind)))
     seen = [name.casefold() for name in model.seen_types]
     # Where either side only says "attack", it is not known whether a type is new.
     typed = len(seen) == 1 or not any(name in ANY_ATTACK for name in (*seen, *types.unique().str.to_lowercase()))

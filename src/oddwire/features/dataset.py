@@ -77,7 +77,8 @@ class Intake:
 
 def prepare(rows: pl.DataFrame, options: TableOptions, needs_labels: bool = True) -> tuple[Dataset, Intake]:
     """Without `needs_labels`, a table that has no label column is taken to be all normal."""
-    label = label_column(rows, options.label)
+    wanted = rows if options.label else rows.drop(_named(rows.columns, options.drop))
+    label = label_column(wanted, options.label) or label_column(rows, None)
     if label is None and needs_labels:
         raise OddwireError(
             f"found no labels in {listed(rows.columns, rows.width, 8)}; name their column with --label "
@@ -116,13 +117,14 @@ def _distinct(rows: pl.DataFrame, types: pl.Series, counts: Integers) -> tuple[p
     return rows[first], types.gather(first), np.bincount(numbers, counts).astype(np.int64)
 
 
+def _named(columns: Sequence[str], names: Sequence[str]) -> set[str]:
+    return {require_column(columns, name) for name in ([names] if isinstance(names, str) else names)}
+
+
 def _features(
     rows: pl.DataFrame, columns: Sequence[str], types: pl.Series, is_normal: pl.Series, options: TableOptions
 ) -> tuple[pl.DataFrame, dict[str, str]]:
-    drop, keep, codes = (
-        {require_column(columns, name) for name in ([names] if isinstance(names, str) else names)}
-        for names in (options.drop, options.keep, options.categorical)
-    )
+    drop, keep, codes = (_named(columns, names) for names in (options.drop, options.keep, options.categorical))
     features, dropped = [], {}
     for column in rows:
         if column.name in drop:

@@ -99,7 +99,8 @@ class Labelling:
 
     def known(self, types: pl.Series) -> pl.Series:
         """Background, in the CTU data sets, is what no one labelled, unless it is taken for the normal class."""
-        return types if self.normal == BACKGROUND else types.replace(BACKGROUND, None)
+        unknown = [name for name in types.unique().drop_nulls() if name.casefold() == BACKGROUND]
+        return types.replace(unknown, None) if unknown and self.normal.casefold() != BACKGROUND else types
 
     def class_of(self, label: str) -> str:
         if label.casefold() == self.normal.casefold() or (is_normal_name(label) and is_normal_name(self.normal)):

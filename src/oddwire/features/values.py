@@ -11,7 +11,10 @@ DRESSED_NUMBER = r"^\s*[-+$€£(−]?\d+([,.' \u00a0\u202f]\d{2,3})*([,.]\d+)?\
 
 def words(column: pl.Series) -> pl.Series:
     """Text without its padding, and null where it stands for a missing value."""
-    text = column.cast(pl.String)
+    try:
+        text = (parsed(column)[0] if column.dtype == pl.Duration else column).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise OddwireError(f"column {column.name!r} holds neither numbers nor words") from None
     spellings = text.unique().drop_nulls()
     tidy = spellings.str.normalize("NFKC").str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "$1")
     tidy = tidy.set(tidy.str.to_lowercase().is_in(MISSING), None)

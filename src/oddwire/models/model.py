@@ -19,7 +19,6 @@ from oddwire.features.labels import ATTACK, Labelling
 from oddwire.models.contract import Scorer, Scores
 
 ROWS_AT_ONCE = 4096
-FITTED_SAMPLE = 256
 PREDICTIONS = pl.Schema(
     {
         "alarm": pl.Boolean(),
@@ -66,7 +65,7 @@ class Model:
     exemplars: Floats
     """Some normal rows, for explanations to compare with."""
     fitted_sample: Integers
-    """The lowest fingerprints of the fitted normal rows."""
+    """The lowest fingerprints of the fitted normal rows. There are none if new rows may well equal those."""
     intake: Intake | None = None
 
     def __repr__(self) -> str:
@@ -95,7 +94,7 @@ class Model:
         if not len(rows := self.encoding.encode(normal_rows)):
             raise OddwireError("found no normal rows to calibrate on")
         comparable = np.unique(fingerprints(rows))
-        comparable = comparable[comparable <= self.fitted_sample[-1]]
+        comparable = comparable[comparable <= self.fitted_sample.max(initial=0)]
         if len(comparable) >= 20 and np.isin(comparable, self.fitted_sample).mean() > 0.5:
             raise OddwireError("the model was fitted on most of these rows, so they would promise too few false alarms")
         scores = np.sort(scored(self.scorer, rows).strangeness[:, 0])

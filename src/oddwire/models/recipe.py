@@ -29,6 +29,7 @@ LEARNERS = {
 SELECTIONS = ("rfe", "chi2", "mutual-information")
 RARE_CLASSES = ("keep", "weight", "oversample", "merge", "drop")
 MAY_BE_ZERO = {"default": ("prototypes", "bins"), "logistic": ("l1_ratio",), "sgd": ("l1_ratio",), "c45": ("prune",)}
+FLOORS = {"leaves": 2, "power": 1}
 CEILINGS = {"l1_ratio": 1, "nu": 1, "confidence": 0.5}
 
 
@@ -85,7 +86,7 @@ class Recipe:
         return settings
 
     def _checked(self, name: str, text: str, kind: type) -> Any:
-        least = 2 if name == "leaves" else 0
+        least = FLOORS.get(name, 0)
         try:
             value = bool(("false", "true").index(text.lower())) if kind is bool else kind(text)
             in_range = least <= value <= CEILINGS.get(name, 1e9) and (value or name in MAY_BE_ZERO.get(self.model, ()))

@@ -6,19 +6,19 @@ import numpy as np
 import polars as pl
 
 from oddwire.conformal import ranks
-from oddwire.conformal.arrays import Flags, Floats
+from oddwire.conformal.arrays import Flags, Floats, Integers
 from oddwire.conformal.classes import by_class, class_p_values, pooled, prediction_sets
 from oddwire.conformal.splitting import set_aside
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding, Inputs
 from oddwire.models.contract import Examples, Scorer
-from oddwire.models.model import FITTED_SAMPLE, Model, fingerprints, scored
+from oddwire.models.model import Model, fingerprints, scored
 from oddwire.models.recipe import Recipe
 from oddwire.models.refining import refined
 
 RARE = "rare"
-EXEMPLARS = 256
+EXEMPLARS, FITTED_SAMPLE = 256, 4096
 STAPLE_SHARE, STAPLE_COPIES, STAPLE_WEIGHT = 0.002, 10, 50
 SELF_TRAINING_ROUNDS = 3
 
@@ -84,8 +84,15 @@ def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = N
         asked_rate=recipe.false_alarm_rate,
         fitted_rows=tuple(np.bincount(examples.y).tolist()),
         exemplars=examples.rows.values[examples.sample(0, EXEMPLARS)],
-        fitted_sample=np.sort(fingerprints(examples.rows[examples.y == 0]))[:FITTED_SAMPLE],
+        fitted_sample=_fitted_sample(examples.rows[examples.y == 0], fitted.counts[fitted.y == 0]),
     )
+
+
+def _fitted_sample(normal_rows: Inputs, counts: Integers) -> Integers:
+    """Where most rows have a copy, in the table or once features are selected, new rows will equal fitted ones too."""
+    prints, copies = np.unique(fingerprints(normal_rows), return_counts=True)
+    telling = all(2 * (each == 1).sum() > each.sum() for each in (counts, copies))
+    return prints[: FITTED_SAMPLE if telling else 0]
 
 
 def _calibration(scorer: Scorer, encoding: Encoding, data: Dataset, aside: Flags, rate: float) -> tuple[Floats, ...]:

@@ -63,7 +63,7 @@ def read_delimited(file: BinaryIO, name: str) -> Iterator[pl.DataFrame]:
     line = first_row + 1
     for piece in _pieces(file, b"".join(head[first_row:])):
         rows = _parse(piece, columns, separator, name, line)
-        line += len(rows)
+        line += count_byte(piece, b"\n")
         yield data_rows(_with_decimal_points(rows) if separator == ";" and b"," in piece else rows, columns)
 
 
@@ -85,8 +85,8 @@ def _parse_carefully(piece: bytes, columns: Sequence[str], separator: str, name:
     reader, rows = csv.reader(text, skipinitialspace=True, delimiter=separator), []
     try:
         for row in reader:
-            if not "".join(row).strip():
-                row = [""] * len(columns)
+            if len(row) < len(columns) and not "".join(row).strip():
+                continue
             if len(row) < len(columns) or "".join(row[len(columns) :]).strip():
                 raise csv.Error(f"it has {len(row)} cells, and the table has {len(columns)} columns")
             rows.append(row[: len(columns)])

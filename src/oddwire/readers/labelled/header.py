@@ -25,10 +25,14 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
     row = [cell.strip() for cell in rows[start]]
     if names := names_for(row):
         return Header([*names], start)
-    if sum(bool(NUMBER.fullmatch(cell)) for cell in row) < len(row) / 2:
+    numbers = [{at for at, cell in enumerate(cells) if NUMBER.fullmatch(cell.strip())} for cells in rows]
+    like_the_next = numbers[start] and numbers[start] in numbers[start + 1 : start + 2]
+    if len(numbers[start]) < len(row) / 2 and not like_the_next:
         return Header(distinct_names(row), start + 1)
     if row[:3] == ["0", "1", "2"] and start + 1 < len(rows):  # pandas numbers the columns that have no names
         return Header([*(names_for(rows[start + 1]) or distinct_names(row))], start + 1)
+    while start and numbers[start - 1] and len(rows[start - 1]) == len(row):  # no title, but a row with many gaps
+        start -= 1
     return Header(distinct_names([""] * len(row)), start)
 
 
@@ -44,9 +48,20 @@ def distinct_names(cells: Sequence[str]) -> list[str]:
 
 
 def data_rows(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
-    """Drop empty rows, and the header where joined files repeat it."""
-    cells = [pl.nth(number).str.strip_chars(" \t\ufeff").fill_null("") for number in range(rows.width)]
-    named = [(cell, name) for cell, name in zip(cells, header, strict=True) if not name.startswith("unnamed_")][:3]
-    is_header = pl.all_horizontal(bool(named), *(cell == name for cell, name in named))
-    suspects = rows.select(is_header | (cells[0] == "")).to_series()
-    return rows.filter(~is_header, pl.any_horizontal(cell != "" for cell in cells)) if suspects.any() else rows
+    """Drop the header where joined files repeat it."""
+    named = [(at, name) for at, name in enumerate(header) if not name.startswith("unnamed_")][:3]
+    is_header = pl.all_horizontal(bool(named), *(_text(pl.nth(at)) == name for at, name in named))
+    return rows.filter(~is_header) if rows.select(is_header.any()).item() else rows
+
+
+def filled_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows whose every cell is empty."""
+    filled = [
+        _text(pl.nth(at)) != "" if kind == pl.String else pl.nth(at).is_not_null()
+        for at, kind in enumerate(rows.dtypes)
+    ]
+    return rows if not filled or rows.select(filled[0].all()).item() else rows.filter(pl.any_horizontal(filled))
+
+
+def _text(cell: pl.Expr) -> pl.Expr:
+    return cell.str.strip_chars(" \t\ufeff").fill_null("")
