@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from operator import call
 
 import polars as pl
 import pytest
@@ -30,8 +31,9 @@ def revisions(tmp_path_factory):
     meter, batches = Meter(oddwire.FlowSettings(), interim=True), []
     with path.open("rb", 0) as file:
         for part in Decoder().packets(Framer(chunk_size=50_000).chunks(file, "")):
-            batches += [*meter.add(part), *(meter.advance(part.packets["time"][-1]) if len(part.packets) else ())]
-    return pl.concat(batch["flows"] for batch in [*batches, *meter.finish()])
+            batches += map(call, meter.add(part))
+            batches += map(call, meter.advance(part.packets["time"][-1]) if len(part.packets) else ())
+    return pl.concat(batch["flows"] for batch in [*batches, *map(call, meter.finish())])
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import struct
+from operator import call
 
 import polars as pl
 import pytest
@@ -145,8 +146,8 @@ def test_interim_records_supersede_each_other_under_one_id(save):
 
     def records(now, *packets):
         with save(capture(*packets)).open("rb", 0) as file:
-            batches = [batch for part in Decoder().packets(Framer().chunks(file, "")) for batch in meter.add(part)]
-        table = pl.concat(batch["flows"] for batch in [*batches, *meter.advance((START + now) * 10**6)])
+            batches = [build() for part in Decoder().packets(Framer().chunks(file, "")) for build in meter.add(part)]
+        table = pl.concat(batch["flows"] for batch in [*batches, *map(call, meter.advance((START + now) * 10**6))])
         return table.select("flow_id", "revision", "final", "state", "src_packets").rows()
 
     assert records(1, (0, syn)) == []

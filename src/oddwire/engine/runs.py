@@ -13,7 +13,7 @@ from oddwire.records.incidents import Scan
 from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
 
-BATCHES_AHEAD = 2
+BATCHES_AHEAD = 1
 
 
 def analyse(reader: Reader, batches: Iterable[Batch], detectors: Sequence[Detector], home: Networks | None) -> Scan:

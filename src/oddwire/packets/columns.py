@@ -96,13 +96,13 @@ def _write_names(flows: Records, names: Names, offsets: Records, text: Bytes) ->
         offsets[row + 1] = write_name(names, flows[row].name, text, offsets[row])
 
 
-def _names(flows: Records, names: Names) -> pl.Series:
+def names_of(flows: Records, names: Names) -> pl.Series:
     offsets, text = np.empty(len(flows) + 1, np.int64), np.empty(len(flows) * LONGEST_NAME, np.uint8)
     _write_names(flows, names, offsets, text)
     return arrow.strings(offsets, text, np.diff(offsets) > 0)
 
 
-def flow_table(outbox: Store, size: int, names: Names) -> pl.DataFrame:
+def flow_table(outbox: Store, size: int, names: pl.Series) -> pl.DataFrame:
     flows, sides = outbox.flows[:size], outbox.sides[:size]
     by_side = SideColumns(**{name: np.empty((2, size), dtype) for name, dtype in NUMPY_TYPES.items()})
     states, offsets = np.empty(size, np.uint8), np.empty(size + 1, np.int64)
@@ -118,7 +118,7 @@ def flow_table(outbox: Store, size: int, names: Names) -> pl.DataFrame:
         "state": STATES.gather(states),
         "service": SERVICE_NAMES.gather(np.where(is_ip, flows["service"], len(SERVICES))),
         "community_id": _community_ids(flows, sides, is_ip),
-        "dst_name": _names(flows, names),
+        "dst_name": names,
         "first_sizes": arrow.lists(offsets, first_sizes),
         "flow_id": arrow.numbers(flows["id"].copy()),
         "revision": arrow.numbers(flows["revision"].copy()),

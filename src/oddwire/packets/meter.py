@@ -2,24 +2,28 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from oddwire.packets.application.messages import take
 from oddwire.packets.application.streams import new_streams
-from oddwire.packets.columns import flow_table, payload_table
+from oddwire.packets.columns import flow_table, names_of, payload_table
 from oddwire.packets.decoder import decode
 from oddwire.packets.fragments import MOST_PIECES, new_fragments
 from oddwire.packets.framer import MOST_FRAMES, Chunk
 from oddwire.packets.layout import FRAME, PACKET, SKIP_COUNTERS
 from oddwire.packets.memory import Bytes, Records
-from oddwire.packets.table import Table, drain, new_table, sweep
-from oddwire.packets.tracker import RECORDS_PER_PACKET, SWEEP_INTERVAL, track
+from oddwire.packets.table import Table, drain, new_store, new_table, sweep
+from oddwire.packets.tracker import SWEEP_INTERVAL, track
 from oddwire.records.settings import FlowSettings
 from oddwire.records.tables import Batch
 
 ARENA_SIZE = 1 << 20
 BATCH_ROWS = 1 << 15
+
+
+Builder: TypeAlias = Callable[[], Batch]
 
 
 class Packets(NamedTuple):
@@ -53,35 +57,40 @@ class Decoder:
 
 
 class Meter:
-    """Assembles flows. With `interim`, it reports unanswered attempts and long flows before they end."""
+    """Assembles flows. With `interim`, it reports unanswered attempts and long flows before they end.
+
+    It yields functions that build the batches, so that another thread can. Call each once, in order, before
+    `buffers` more have been yielded.
+    """
 
     def __init__(
-        self,
-        settings: FlowSettings,
-        *,
-        tables: frozenset[str] = frozenset(),
-        interim: bool = False,
-        batch_rows: int = BATCH_ROWS,
+        self, settings: FlowSettings, *, tables: frozenset[str] = frozenset(), interim: bool = False, buffers: int = 1
     ) -> None:
-        self._table = new_table(settings, max(batch_rows, RECORDS_PER_PACKET), "payloads" in tables, interim)
+        self._payloads = "payloads" in tables
+        self._table = new_table(settings, BATCH_ROWS, self._payloads, interim)
+        self._outboxes = cycle(
+            [*(new_store(BATCH_ROWS, self._payloads) for _ in range(1, buffers)), self._table.outbox]
+        )
         self._status = self._table.status[0]
-        self._streams, self._tables = new_streams(settings.max_flows, tables), tables
+        self._streams = new_streams(settings.max_flows, tables)
         self._facts = None
         if self._streams.parsers.wanted.any():
             from oddwire.packets.application.facts import Facts
 
-            self._facts = Facts(self._streams.parsers)
+            self._facts = Facts()
         self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
 
     @property
     def evicted(self) -> dict[str, int]:
+        parsers = self._streams.parsers
+        dropped = sum(int(messages.cursor["dropped"][0]) for messages in (parsers.texts, parsers.hellos))
         return {
             "flows": int(self._status["evicted"]),
             "unfinished messages": int(self._streams.pool["evicted"][0]),
-            "application messages": self._facts.evicted if self._facts else 0,
+            "application messages": dropped + (self._facts.evicted if self._facts else 0),
         }
 
-    def add(self, batch: Packets) -> Iterator[Batch]:
+    def add(self, batch: Packets) -> Iterator[Builder]:
         packets = batch.packets
         while len(packets):
             packets = packets[track(self._table, self._streams, packets, batch.data, batch.arena, self.skipped) :]
@@ -91,29 +100,35 @@ class Meter:
             elif len(packets):
                 yield self._empty_outbox()
 
-    def advance(self, now: int) -> Iterator[Batch]:
+    def advance(self, now: int) -> Iterator[Builder]:
         """Give all that is due at `now`, in Unix microseconds, though no packet has come."""
         self._status["clock"] = now
         yield from self._run(sweep)
         yield self._empty_outbox()
 
-    def finish(self) -> Iterator[Batch]:
+    def finish(self) -> Iterator[Builder]:
         """End every flow, and give the table's memory back."""
         yield from self._run(drain)
-        # A small capture has only this batch, and reads best in order.
-        last = self._empty_outbox()
-        yield {**last, "flows": last["flows"].sort("flow_id", maintain_order=True)}
+        yield self._empty_outbox(in_order=True)  # a small capture has only this batch
         del self._table
 
-    def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Batch]:
+    def _run(self, fill_outbox: Callable[[Table], bool]) -> Iterator[Builder]:
         while not fill_outbox(self._table):
             yield self._empty_outbox()
 
-    def _empty_outbox(self) -> Batch:
+    def _empty_outbox(self, in_order: bool = False) -> Builder:
+        outbox, self._table = self._table.outbox, self._table._replace(outbox=next(self._outboxes))
         size, self._status["records"] = int(self._status["records"]), 0
-        batch = {"flows": flow_table(self._table.outbox, size, self._streams.parsers.names)}
-        if self._facts:
-            batch.update(self._facts.tables(ended_flows=batch["flows"]["flow_id"].filter(batch["flows"]["final"])))
-        if "payloads" in self._tables:
-            batch["payloads"] = payload_table(self._table.outbox, size)
-        return batch
+        parsers = self._streams.parsers
+        names, texts, hellos = names_of(outbox.flows[:size], parsers.names), take(parsers.texts), take(parsers.hellos)
+
+        def build() -> Batch:
+            flows = flow_table(outbox, size, names)
+            batch = {"flows": flows.sort("flow_id", maintain_order=True) if in_order else flows}
+            if self._facts:
+                batch.update(self._facts.tables(texts, hellos, ended_flows=flows["flow_id"].filter(flows["final"])))
+            if self._payloads:
+                batch["payloads"] = payload_table(outbox, size)
+            return batch
+
+        return build

@@ -47,7 +47,7 @@ class Table(NamedTuple):
     outbox: Store  # here side 0 is the originator
 
 
-def _new_store(flows: int, payloads: bool) -> Store:
+def new_store(flows: int, payloads: bool) -> Store:
     return Store(aligned_zeros((flows,), FLOW), aligned_zeros((flows, 2), SIDE), new_payloads(flows * payloads))
 
 
@@ -60,8 +60,8 @@ def new_table(settings: FlowSettings, outbox_size: int, payloads: bool, interim:
         status,
         new_index(settings.max_flows),
         new_queues(settings),
-        _new_store(settings.max_flows, payloads),
-        _new_store(outbox_size, payloads),
+        new_store(settings.max_flows, payloads),
+        new_store(outbox_size, payloads),
     )
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TypeAlias
 
 from oddwire.packets.framer import CHUNK_SIZE, Chunk, Framer
 from oddwire.packets.layout import NO_TIME, Skip
 from oddwire.packets.memory import Record, Records
-from oddwire.packets.meter import Decoder, Meter, Packets
+from oddwire.packets.meter import Builder, Decoder, Meter, Packets
 from oddwire.readers.ahead import ahead
 from oddwire.readers.contract import Ledger, Reading
 from oddwire.readers.inputs import Input, open_input
@@ -18,7 +19,7 @@ from oddwire.records.wording import counted
 Divert: TypeAlias = Callable[[Packets], tuple[Packets, Iterable[Batch]]]
 """Takes some packets for itself. Returns the others, and what it made of those that it took."""
 
-CHUNKS_AHEAD = 4
+CHUNKS_AHEAD, BATCHES_AHEAD = 4, 1
 PEEK_SIZE = 1 << 14
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -26,18 +27,25 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 def read_packets(
     inputs: Sequence[Input], reading: Reading, divert: Divert | None = None, chunk_size: int = CHUNK_SIZE
 ) -> Iterator[Batch]:
+    """One thread reads and decodes, a second tracks flows, and the caller's builds the tables."""
     framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
-    meter = Meter(reading.flow_settings, tables=reading.tables)
-    chunks = _chunks(framer, _in_time_order(inputs), reading)
-    with closing(ahead(decoder.packets(chunks), CHUNKS_AHEAD)) as decoded:
-        for packets in decoded:
-            if divert:
-                packets, batches = divert(packets)
-                yield from batches
-            yield from meter.add(packets)
-    yield from meter.finish()
+    meter = Meter(reading.flow_settings, tables=reading.tables, buffers=BATCHES_AHEAD + 2)
+    decoded = decoder.packets(_chunks(framer, _in_time_order(inputs), reading))
+    with closing(ahead(_metered(meter, decoded, divert), BATCHES_AHEAD)) as builders:
+        for build in builders:
+            yield build()
     reading.ledger.evicted.update(meter.evicted)
     _account(reading.ledger, framer.totals, decoder.skipped + meter.skipped)
+
+
+def _metered(meter: Meter, decoded: Iterable[Packets], divert: Divert | None) -> Iterator[Builder]:
+    with closing(ahead(decoded, CHUNKS_AHEAD)) as ready:
+        for packets in ready:
+            if divert:
+                packets, batches = divert(packets)
+                yield from (partial(dict, batch) for batch in batches)
+            yield from meter.add(packets)
+    yield from meter.finish()
 
 
 def _in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from oddwire.packets.application.messages import Messages
 from oddwire.packets.arrow import addresses
 from oddwire.packets.layout import NO_TIME
 from oddwire.packets.memory import Records
@@ -11,14 +10,6 @@ from oddwire.records.tables import SIDES, TIME, own_strings
 
 MOST_WAITING = 200_000  # past it, the oldest questions are reported as unanswered
 ENDS = ("src_ip", "src_port", "dst_ip", "dst_port", "proto")
-
-
-def take(messages: Messages) -> tuple[Records, bytes]:
-    """Empty the messages, and return their records and bytes."""
-    cursor = messages.cursor[0]
-    taken = messages.records[: cursor["count"]].copy(), messages.content[: cursor["start"]].tobytes()
-    cursor["count"] = cursor["start"] = cursor["at"] = 0
-    return taken
 
 
 def texts(content: bytes) -> pl.Series:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.packets.application.exchanges import ENDS, Exchanges, as_rows, or_null, take, texts
+from oddwire.packets.application.exchanges import ENDS, Exchanges, as_rows, or_null, texts
 from oddwire.packets.application.logins import FAILURE, SUCCESS
-from oddwire.packets.application.parsers import TABLE_SERVICES, Parsers
+from oddwire.packets.application.messages import Taken
+from oddwire.packets.application.parsers import TABLE_SERVICES
 from oddwire.packets.application.services import SSH
 from oddwire.packets.application.signatures import SERVICES
 from oddwire.packets.application.tls import Hellos
@@ -78,19 +79,18 @@ BUILDERS = {"dns": _dns, "http": _http, "logins": _logins}
 
 
 class Facts:
-    def __init__(self, parsers: Parsers) -> None:
-        self._parsers, self._exchanges, self._hellos = parsers, Exchanges(), Hellos()
+    def __init__(self) -> None:
+        self._exchanges, self._hellos = Exchanges(), Hellos()
 
     @property
     def evicted(self) -> int:
-        dropped = sum(int(messages.cursor["dropped"][0]) for messages in (self._parsers.texts, self._parsers.hellos))
-        return self._exchanges.evicted + dropped
+        return self._exchanges.evicted
 
-    def tables(self, ended_flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
-        records, content = take(self._parsers.texts)
+    def tables(self, messages: Taken, hellos: Taken, ended_flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
+        records, content = messages
         exchanges = self._exchanges.pair(as_rows(records).with_columns(texts(content)), ended_flows)
         for table, build in BUILDERS.items():
             if len(found := exchanges.filter(pl.col("service").is_in(TABLE_SERVICES[table]))):
                 yield table, build(found)
-        if (rows := self._hellos.table(*take(self._parsers.hellos))) is not None:
+        if (rows := self._hellos.table(*hellos)) is not None:
             yield "tls", rows

@@ -1,6 +1,6 @@
 """What the parsers write: a record and some bytes for each message that matters."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -40,6 +40,9 @@ CURSOR = record_type(count="i8", start="i8", at="i8", dropped="i8")
 DIALOGUE = record_type(asked="i4", answered="i4", marks="i8", waiting="u1", continues="?", names_next="?")
 
 
+Taken: TypeAlias = tuple[Records, bytes]
+
+
 class Messages(NamedTuple):
     cursor: Records
     records: Records
@@ -60,6 +63,14 @@ class Turn(NamedTuple):
 
 def new_messages() -> Messages:
     return Messages(np.zeros(1, CURSOR), np.zeros(MOST_MESSAGES + 1, MESSAGE), np.empty(MOST_BYTES, np.uint8))
+
+
+def take(messages: Messages) -> Taken:
+    """Empty the messages, and return their records and bytes."""
+    cursor = messages.cursor[0]
+    taken = messages.records[: cursor["count"]].copy(), messages.content[: cursor["start"]].tobytes()
+    cursor["count"] = cursor["start"] = cursor["at"] = 0
+    return taken
 
 
 @inline

@@ -102,6 +102,8 @@ def _message(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int, last:
         return at
     if flow.service == TLS or not parsers.wanted[flow.service]:
         sender.phase = DONE
+        if flow.service != TLS or not parsers.wanted[TLS]:  # else a server has only spoken before the hello came
+            turn.receiver.phase = DONE
         return end
     if not flow.has_dialogue:
         flow.has_dialogue = True
@@ -117,6 +119,8 @@ def _quic(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int) -> None:
     wanted = turn.flow.service == QUIC and parsers.wanted[QUIC] and turn.side == turn.flow.originator
     if not wanted or turn.sender.tries > MOST_INITIALS:
         turn.sender.phase = DONE
+        if turn.flow.service != QUIC or not parsers.wanted[QUIC]:
+            turn.receiver.phase = DONE
     elif u8(data, at) & LONG_HEADER:
         put_bytes(parsers.hellos, data, at, end)
         commit(parsers.hellos, turn, 0, True, False)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from oddwire.packets.application.exchanges import ENDS, as_rows, or_null, take, texts
+from oddwire.packets.application.exchanges import ENDS, as_rows, or_null, texts
 from oddwire.packets.application.hello import MOST_VALUES, read_hellos
 from oddwire.packets.application.ja4 import fingerprint
-from oddwire.packets.application.messages import MOST_BYTES, new_messages
+from oddwire.packets.application.messages import MOST_BYTES, new_messages, take
 from oddwire.packets.memory import Records
 from oddwire.records.protocols import UDP
 
