@@ -13,7 +13,7 @@ from oddwire.evaluation.metrics import Evaluation
 from oddwire.features.dataset import Intake
 from oddwire.models.model import Model
 from oddwire.outputs.model_figures import Grid, decimal, grids, headlines, share
-from oddwire.outputs.terminal import _labelled, _print
+from oddwire.outputs.terminal import labelled, print_parts
 from oddwire.records.wording import counted, listed
 
 
@@ -58,13 +58,13 @@ def print_model(model: Model) -> None:
         lines.append(("Pooled", f"{', '.join(pooled)}: {why}"))
     sizes = zip(model.classes, model.fitted_rows, map(len, model.calibration), strict=True)
     rows = [[name, f"{fitted:,}", f"{held:,}"] for name, fitted, held in sizes]
-    _print(_labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
+    print_parts(labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
 
 
 def print_evaluation(result: Evaluation) -> None:
     heading = Text(printable(f"The {result.model} model on {counted(result.rows, 'row')}"), "bold")
     classes, confusion, _ = map(_table, grids(result))
-    _print(heading, _labelled(headlines(result)), "", classes, "", confusion)
+    print_parts(heading, labelled(headlines(result)), "", classes, "", confusion)
 
 
 def evaluation_json(result: Evaluation) -> str:
@@ -83,4 +83,4 @@ def print_ranking(ranking: pl.DataFrame) -> None:
         ]
         for row in ranking.iter_rows(named=True)
     ]
-    _print(_table(Grid("", header, rows)))
+    print_parts(_table(Grid("", header, rows)))

@@ -20,7 +20,7 @@ MOST_CONTEXT = 10  # low and info incidents; JSON has them all
 COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.INFO: "blue"}
 
 
-def _print(*parts: RenderableType) -> None:
+def print_parts(*parts: RenderableType) -> None:
     """Wrap lines only for a terminal, and leave no padding at their ends."""
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:
@@ -44,7 +44,7 @@ def _parties(incident: Incident) -> str:
     return f"{incident.source or counted(incident.source_count, 'source')} → {target}"
 
 
-def _labelled(rows: list[tuple[str, str]]) -> Table:
+def labelled(rows: list[tuple[str, str]]) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold")
@@ -62,7 +62,7 @@ def _incident(incident: Incident) -> Group:
         ("Could be", incident.findings[0].could_be),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
     ]
-    return Group(heading, Padding.indent(Group(Text(printable(incident.summary)), _labelled(details)), 2), "")
+    return Group(heading, Padding.indent(Group(Text(printable(incident.summary)), labelled(details)), 2), "")
 
 
 def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
@@ -84,7 +84,7 @@ def print_scan(scan: Scan) -> None:
         verdict = f"Nothing to scan in {counted(read.records, 'record')}."
     if len(scan) > len(shown):
         notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
-    _print(*map(_incident, shown), Text(verdict, "bold"), _labelled(notes))
+    print_parts(*map(_incident, shown), Text(verdict, "bold"), labelled(notes))
 
 
 def print_inspection(read: Inspection) -> None:
@@ -100,4 +100,4 @@ def print_inspection(read: Inspection) -> None:
     if read.first_seen and read.last_seen:
         span = duration(read.last_seen - read.first_seen)
         rows.append(("Time", f"{_period(read.first_seen, read.last_seen)} ({span})"))
-    _print(_labelled([*rows, *_surroundings(read)]))
+    print_parts(labelled([*rows, *_surroundings(read)]))
