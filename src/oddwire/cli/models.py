@@ -1,7 +1,6 @@
 """The commands on labelled tables and their models. Each loads only what it uses."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -9,18 +8,11 @@ import typer
 import oddwire
 from oddwire.cli import model_options as option
 from oddwire.cli.notes import note
+from oddwire.cli.output_options import Format, FormatOption, TableFile
 from oddwire.errors import OddwireError, printable
 from oddwire.records.wording import counted
 
 commands = typer.Typer()
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has one object to a line.")]
 
 
 @commands.command()
@@ -61,10 +53,7 @@ def train(
 def predict(
     model: option.ModelFile,
     data: option.Tables,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV."),
-    ] = "-",
+    output: TableFile = "-",
     false_alarm_rate: option.Rate = None,
     false_discovery_rate: Annotated[
         float | None, typer.Option(metavar="RATE", help="Instead, the share of the alarms that may be false.")

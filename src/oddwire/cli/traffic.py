@@ -1,7 +1,6 @@
 """The commands that read traffic. Each loads only what it uses."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,16 +8,12 @@ import typer
 
 import oddwire
 from oddwire.cli.notes import note, progress_bar
+from oddwire.cli.output_options import Format, FormatOption, TableFile
 from oddwire.cli.reading import reads_traffic
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
 commands = typer.Typer()
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
 
 
 Inputs = Annotated[
@@ -27,7 +22,6 @@ Inputs = Annotated[
         metavar="INPUT...", help="Captures, logs and flow exports, plain or compressed; folders; - for standard input."
     ),
 ]
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has one object to a line.")]
 HomeNet = Annotated[
     list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
 ]
@@ -87,10 +81,7 @@ def inspect(
 @reads_traffic
 def flows(
     inputs: Inputs,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV."),
-    ] = "-",
+    output: TableFile = "-",
     table: Annotated[str, typer.Option(metavar="NAME", help="flows, dns, http, tls, logins or alerts.")] = "flows",
     features: Annotated[str | None, typer.Option(metavar="kdd", help="Write KDD's columns for each flow.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="Keep a labelled log's verdicts, for training.")] = False,

@@ -47,8 +47,8 @@ class Reduction:
 
 @dataclass(frozen=True)
 class Detector:
-    sees: str
-    """Its behaviour, in the words of a blind spot."""
+    sees: str | None
+    """Its behaviour, in the words of a blind spot. None if an empty table is no gap in what can be seen."""
     reduction: Reduction
     score: Callable[[pl.DataFrame, Networks], Iterable[Finding]]
     """Takes the prepared summary and the home networks. Yields the strongest findings first."""

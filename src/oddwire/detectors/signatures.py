@@ -97,4 +97,4 @@ HITS = Reduction(
     keep=_keep,
     prepare=_prepare,
 )
-DETECTOR = Detector("another sensor's signature hits", HITS, score)
+DETECTOR = Detector(sees=None, reduction=HITS, score=score)

@@ -76,7 +76,7 @@ class Analysis:
         spots = [
             f"{detector.sees}, for lack of {detector.reduction.table}"
             for detector in DETECTORS
-            if not self._rows[detector.reduction.table] and detector.reduction.table != "alerts"  # no news is no gap
+            if detector.sees and not self._rows[detector.reduction.table]
         ]
         connections, one_sided = (self._connections["all"], self._connections["one_sided"])
         if connections >= FEWEST_CONNECTIONS and one_sided >= ONE_SIDED_SHARE * connections:

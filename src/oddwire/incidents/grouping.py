@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 
 import polars as pl
 
 from oddwire.records.activity import extent_of
 from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, WINDOW, Finding, Incident
+from oddwire.records.tables import EPOCH
 
 ID_DIGITS = 12
 
@@ -26,7 +27,7 @@ def _urgency(item: Finding | Incident) -> tuple[int, int]:
 
 
 def _window(time: datetime) -> int:
-    return (time - datetime.fromtimestamp(0, UTC)) // WINDOW
+    return (time - EPOCH) // WINDOW
 
 
 def _episodes(findings: Iterable[Finding]) -> Iterator[list[Finding]]:

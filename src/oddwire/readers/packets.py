@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import TypeAlias
 
@@ -13,7 +13,7 @@ from oddwire.packets.meter import Builder, Decoder, Meter, Packets
 from oddwire.readers.ahead import ahead
 from oddwire.readers.contract import Ledger, Reading
 from oddwire.readers.inputs import Input, open_input
-from oddwire.records.tables import Batch
+from oddwire.records.tables import EPOCH, Batch
 from oddwire.records.wording import counted
 
 Divert: TypeAlias = Callable[[Packets], tuple[Packets, Iterable[Batch]]]
@@ -21,7 +21,6 @@ Divert: TypeAlias = Callable[[Packets], tuple[Packets, Iterable[Batch]]]
 
 CHUNKS_AHEAD, BATCHES_AHEAD = 4, 1
 PEEK_SIZE = 1 << 14
-EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def read_packets(

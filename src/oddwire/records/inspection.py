@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+NOT_NEEDED = " not needed"  # after a table's name, as the reason that its rows were skipped
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
@@ -35,7 +37,7 @@ class Inspection:
     @property
     def unusable(self) -> int:
         """Count the skipped records, but for rows of a table that the command had no need of."""
-        return sum(count for reason, count in self.skipped.items() if not reason.endswith(" not needed"))
+        return sum(count for reason, count in self.skipped.items() if not reason.endswith(NOT_NEEDED))
 
     @property
     def nothing_usable(self) -> bool:

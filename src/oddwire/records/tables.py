@@ -1,6 +1,7 @@
 """The tables that readers fill and detectors read. What a source lacks is null, never 0."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import TypeAlias
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from oddwire.records.states import State
 
 TIME = pl.Datetime("us", "UTC")
+EPOCH = datetime.fromtimestamp(0, UTC)
 STATE = pl.Enum([state.name for state in State])
 SIDES = ("src", "dst")
 TCP_FLAGS = ("syn", "fin", "rst", "psh", "ack", "urg")

@@ -11,6 +11,7 @@ from oddwire.readers.contract import Ledger
 from oddwire.readers.text import values
 from oddwire.readers.text.lines import CUT_OFF, Chunk
 from oddwire.readers.text.times import Clock
+from oddwire.records.inspection import NOT_NEEDED
 
 LINE = "_line"
 """The column with each row's index in its chunk."""
@@ -23,7 +24,7 @@ MOST_REASONS, LONGEST_REASON = 64, 60
 
 def not_needed(table: str) -> str:
     """The reason for skipping the rows of a table that nobody asked for."""
-    return f"{table} not needed"
+    return table + NOT_NEEDED
 
 
 @dataclass
