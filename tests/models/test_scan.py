@@ -35,10 +35,10 @@ def traffic(seed):
 
 def incidents(model, batches):
     stage = ModelStage(model)
-    fold = Fold(stage.detector.reduction)
+    fold = Fold(stage.detector.needs[0])
     for batch in stage.batches({"flows": rows.drop("label")} for rows in batches):
-        if stage.detector.reduction.table in batch:
-            fold.add(batch[stage.detector.reduction.table])
+        if stage.detector.needs[0].table in batch:
+            fold.add(batch[stage.detector.needs[0].table])
     return group(stage.detector.score(fold.summary(), Networks(())))
 
 

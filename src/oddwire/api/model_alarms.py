@@ -6,11 +6,10 @@ from functools import partial
 import polars as pl
 
 from oddwire.conformal.ranks import percent
-from oddwire.detectors.contract import Detector, Reduction
+from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding
 from oddwire.models.model import Model
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
-from oddwire.records.networks import Networks
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
 
@@ -48,11 +47,11 @@ ALARMS = Reduction(
 )
 
 
-def _findings(name: str, rate: float, summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
+def _findings(name: str, rate: float, scene: Scene) -> Iterator[Finding]:
     hour = ("source", "window")
     alarms, judged = (_FLOWS * _ALARM).sum().over(hour), _FLOWS.sum().over(hour)
     stands_out = (alarms >= FEWEST_ALARMS) & (alarms >= min(TIMES_THE_RATE * rate, (1 + rate) / 2) * judged)
-    rows = summary.with_columns(judged=judged, stands_out=stands_out).filter(_ALARM)
+    rows = scene[ALARMS].with_columns(judged=judged, stands_out=stands_out).filter(_ALARM)
     for episode in each_episode(rows.filter("stands_out"), "source"):
         yield _explain(episode, name, rate, Severity.MEDIUM)
     for episode in each_episode(rows.filter(~pl.col("stands_out")), "source"):
@@ -86,4 +85,4 @@ def _explain(rows: pl.DataFrame, name: str, rate: float, severity: Severity) -> 
 
 
 def alarm_detector(model: Model, rate: float) -> Detector:
-    return Detector("what the model finds strange", ALARMS, partial(_findings, model.name, rate))
+    return Detector("what the model finds strange", (ALARMS,), partial(_findings, model.name, rate))

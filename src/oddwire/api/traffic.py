@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 import polars as pl
 
 from oddwire.detectors import DETECTORS
+from oddwire.detectors.contract import reductions_of
 from oddwire.engine import runs
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.outputs.files import whole_file
@@ -69,7 +70,7 @@ def scan(
         stage = ModelStage(model, false_alarm_rate)
     elif false_alarm_rate is not None:
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
-    reader = _reader(find_inputs(paths), {detector.reduction.table for detector in DETECTORS}, options)
+    reader = _reader(find_inputs(paths), {reduction.table for reduction in reductions_of(DETECTORS)}, options)
     if stage:
         result = runs.analyse(reader, stage.batches(reader.batches()), [*DETECTORS, stage.detector], home)
     else:

@@ -1,5 +1,14 @@
 """One module for each behaviour. Detectors score and explain; they never print or store."""
 
-from oddwire.detectors import background, host_sweep, port_scan, signatures
+from importlib import import_module
 
-DETECTORS = (port_scan.DETECTOR, host_sweep.DETECTOR, background.DETECTOR, signatures.DETECTOR)
+from oddwire.detectors.contract import Detector
+
+_MODULES = (
+    "background",
+    "host_sweep",
+    "port_scan",
+    "signatures",
+)
+
+DETECTORS: tuple[Detector, ...] = tuple(import_module(f"{__name__}.{name}").DETECTOR for name in _MODULES)

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from oddwire.detectors import attempts
-from oddwire.detectors.contract import Detector
+from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding
 from oddwire.records.incidents import Finding
-from oddwire.records.networks import Networks
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
 
@@ -28,16 +27,18 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"{counted(sources, 'outside address')} probed "
         f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} "
         f"on {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}.",
+        technique="T1595.001",
+        forgeable=True,
         could_be="the probing that every address open to the Internet gets",
         evidence={"ports_tried": services.n_unique(), "probes": probes, "sources": commonest(rows["source"])},
     )
 
 
-def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
-    rows = summary.filter("background", attempts.IS_PROBE)
+def score(scene: Scene) -> Iterator[Finding]:
+    rows = scene[attempts.ATTEMPTS].filter("background", attempts.IS_PROBE)
     busiest = rows.group_by("target").len().top_k(MOST_TARGETS, by=["len", "target"])["target"]
     anchor = pl.when(pl.col("target").is_in(busiest.implode())).then("target").otherwise(pl.lit("other hosts"))
     return map(_explain, each_episode(rows.with_columns(anchor=anchor), "anchor"))
 
 
-DETECTOR = Detector("probing from the Internet", attempts.ATTEMPTS, score)
+DETECTOR = Detector("probing from the Internet", (attempts.ATTEMPTS,), score)

@@ -1,12 +1,13 @@
 """What every detector is: summarise a batch, merge summaries in any order, score the result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
 from oddwire.records.incidents import Finding
 from oddwire.records.networks import Networks
+from oddwire.records.tables import FLOW_REVISIONS, TABLES
 
 
 def _unchanged(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
@@ -33,6 +34,9 @@ class Reduction:
     def summarise(self, table: pl.DataFrame) -> pl.DataFrame:
         return self._reduce(self.rows(table.lazy()))
 
+    def of_nothing(self) -> pl.DataFrame:
+        return self.summarise((FLOW_REVISIONS if self.table == "flows" else TABLES[self.table]).to_frame())
+
     def merge(self, summaries: Iterable[pl.DataFrame]) -> pl.DataFrame:
         """Group only the rows whose key may repeat. Most do not, and grouping takes three times their memory."""
         rows = pl.concat(summaries)
@@ -45,10 +49,36 @@ class Reduction:
         return rows.group_by(self.keys).agg(self.measures).collect()
 
 
+class Scene:
+    """What detectors score: the home networks, and each reduction's summary, prepared on first use."""
+
+    def __init__(self, home: Networks, summaries: Mapping[Reduction, pl.DataFrame]) -> None:
+        """`summaries` holds the reductions whose tables had rows."""
+        self.home, self._summaries = home, summaries
+        self._prepared: dict[Reduction, pl.DataFrame] = {}
+
+    def __contains__(self, reduction: Reduction) -> bool:
+        """Say whether the input had the table at all. What it could not show is no evidence."""
+        return reduction in self._summaries
+
+    def __getitem__(self, reduction: Reduction) -> pl.DataFrame:
+        if reduction not in self._prepared:
+            summary = self._summaries[reduction] if reduction in self else reduction.of_nothing()
+            self._prepared[reduction] = reduction.prepare(summary, self.home)
+        return self._prepared[reduction]
+
+
 @dataclass(frozen=True)
 class Detector:
     sees: str | None
     """Its behaviour, in the words of a blind spot. None if an empty table is no gap in what can be seen."""
-    reduction: Reduction
-    score: Callable[[pl.DataFrame, Networks], Iterable[Finding]]
-    """Takes the prepared summary and the home networks. Yields the strongest findings first."""
+    needs: tuple[Reduction, ...]
+    """It is scored if the input has the table of any of these."""
+    score: Callable[[Scene], Iterable[Finding]]
+    """Yields the strongest findings first."""
+    context: tuple[Reduction, ...] = ()
+    """What it also weighs, where the input has it."""
+
+
+def reductions_of(detectors: Iterable[Detector]) -> list[Reduction]:
+    return [*dict.fromkeys(reduction for detector in detectors for reduction in (*detector.needs, *detector.context))]

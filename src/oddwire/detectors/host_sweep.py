@@ -7,10 +7,9 @@ import polars as pl
 
 from oddwire.detectors import attempts
 from oddwire.detectors.attempts import FAILED, IS_PROBE, IS_SOLICITATION, OUTCOME, PORT, SERVED, SERVICE, TOUCHED
-from oddwire.detectors.contract import Detector
+from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
-from oddwire.records.networks import Networks
 from oddwire.records.protocols import UDP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -129,6 +128,9 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"{source} probed {counted(hosts, 'address')} from {lowest} to {highest} "
         f"with {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}; "
         f"{f'{answered.n_unique():,}' if len(answered) else 'none'} answered.",
+        technique="T1018",
+        strength=hosts / FEWEST_HOSTS,
+        forgeable=True,
         could_be="an inventory tool, or an app that looks for printers and other devices",
         evidence={
             "hosts_tried": hosts,
@@ -141,8 +143,8 @@ def _explain(rows: pl.DataFrame) -> Finding:
     )
 
 
-def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
-    return map(_explain, each_episode(sweeps(summary), "source"))
+def score(scene: Scene) -> Iterator[Finding]:
+    return map(_explain, each_episode(sweeps(scene[attempts.ATTEMPTS]), "source"))
 
 
-DETECTOR = Detector("host sweeps", attempts.ATTEMPTS, score)
+DETECTOR = Detector("host sweeps", (attempts.ATTEMPTS,), score)

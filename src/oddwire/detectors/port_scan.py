@@ -6,10 +6,9 @@ import polars as pl
 
 from oddwire.detectors import attempts
 from oddwire.detectors.attempts import FAILED, IS_PROBE, OUTCOME, PORT, PROTO, SERVED, SERVICE
-from oddwire.detectors.contract import Detector
+from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, with_episodes
 from oddwire.records.incidents import Finding
-from oddwire.records.networks import Networks
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, UDP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -63,6 +62,10 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"{source} tried {counted(ports, 'port')} of "
         f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} in {attempts.time_taken(rows)}; "
         f"{listed(sample, len(open_ports)) or 'none'} answered.",
+        technique="T1046",
+        strength=ports / ENOUGH_EVIDENCE,
+        unmistakable=ports >= UNMISTAKABLE_PORTS,
+        forgeable=True,
         could_be="a vulnerability scanner or an inventory tool",
         evidence={
             "ports_tried": ports,
@@ -73,8 +76,8 @@ def _explain(rows: pl.DataFrame) -> Finding:
     )
 
 
-def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
-    return map(_explain, each_episode(scans(summary), "source"))
+def score(scene: Scene) -> Iterator[Finding]:
+    return map(_explain, each_episode(scans(scene[attempts.ATTEMPTS]), "source"))
 
 
-DETECTOR = Detector("port scans", attempts.ATTEMPTS, score)
+DETECTOR = Detector("port scans", (attempts.ATTEMPTS,), score)

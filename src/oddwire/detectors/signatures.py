@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from oddwire.detectors.attempts import STRANGERS_THAT_SHOW_EXPOSURE, time_taken
-from oddwire.detectors.contract import Detector, Reduction
+from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import Networks, as_numbers
@@ -77,14 +77,15 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"Traffic between {anchor} and {peer} "
         f'matched "{lead["signature"] or lead["signature_id"]}"{others} '
         f"{counted(int(rules['hits'].sum()), 'time')} in {time_taken(rows)}.",
+        unmistakable=True,
         could_be="a rule that also matches harmless traffic",
         evidence={"rules": len(rules), "signatures": rules.head(SAMPLE_SIZE).to_dicts(), "peers": commonest(peers)},
     )
 
 
-def score(summary: pl.DataFrame, home: Networks) -> Iterator[Finding]:
+def score(scene: Scene) -> Iterator[Finding]:
     for tier in (PRIORITY <= LAST_ALERT, PRIORITY > LAST_ALERT):
-        yield from map(_explain, each_episode(summary.filter(tier), "anchor"))
+        yield from map(_explain, each_episode(scene[HITS].filter(tier), "anchor"))
 
 
 HITS = Reduction(
@@ -97,4 +98,4 @@ HITS = Reduction(
     keep=_keep,
     prepare=_prepare,
 )
-DETECTOR = Detector(sees=None, reduction=HITS, score=score)
+DETECTOR = Detector(sees=None, needs=(HITS,), score=score)

@@ -1,6 +1,6 @@
 """The mergeable stage: folds batches into summaries, then scores them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,7 +8,7 @@ from itertools import islice
 import polars as pl
 
 from oddwire.detectors import DETECTORS
-from oddwire.detectors.contract import Detector
+from oddwire.detectors.contract import Detector, Scene, reductions_of
 from oddwire.engine.fold import Fold
 from oddwire.engine.home import PairSample
 from oddwire.incidents.grouping import group
@@ -16,6 +16,7 @@ from oddwire.records.incidents import Finding, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
+from oddwire.records.wording import listed
 
 MOST_FINDINGS = 5_000  # of one detector
 FEWEST_CONNECTIONS, ONE_SIDED_SHARE = 10, 0.5
@@ -30,7 +31,7 @@ class Analysis:
 
     def __init__(self, detectors: Sequence[Detector], home: Networks | None = None) -> None:
         self._detectors, self._home = detectors, home
-        self._folds = {detector.reduction: Fold(detector.reduction) for detector in detectors}
+        self._folds = {reduction: Fold(reduction) for reduction in reductions_of(detectors)}
         self._pairs = PairSample()
         self._rows: Counter[str] = Counter()
         self._connections: Counter[str] = Counter()
@@ -58,26 +59,24 @@ class Analysis:
         return Scan(group(findings), inspection)
 
     def _findings(self, home: Networks) -> tuple[list[Finding], Counter[str]]:
+        folds = {reduction: fold for reduction, fold in self._folds.items() if self._rows[reduction.table]}
+        scene = Scene(home, {reduction: fold.summary() for reduction, fold in folds.items()})
+        evicted = Counter({reduction.name: fold.evicted for reduction, fold in folds.items()})
         findings: list[Finding] = []
-        evicted: Counter[str] = Counter()
-        for reduction, fold in self._folds.items():
-            if not self._rows[reduction.table]:
-                continue
-            summary = reduction.prepare(fold.summary(), home)
-            evicted[reduction.name] = fold.evicted
-            for detector in self._detectors:
-                if detector.reduction is reduction:
-                    found = iter(detector.score(summary, home))
-                    findings += islice(found, MOST_FINDINGS)
-                    evicted["findings"] += sum(1 for _ in found)
+        for detector in self._detectors:
+            if any(reduction in scene for reduction in detector.needs):
+                found = iter(detector.score(scene))
+                findings += islice(found, MOST_FINDINGS)
+                evicted["findings"] += sum(1 for _ in found)
         return findings, +evicted
 
     def _blind_spots(self) -> list[str]:
-        spots = [
-            f"{detector.sees}, for lack of {detector.reduction.table}"
-            for detector in DETECTORS
-            if detector.sees and not self._rows[detector.reduction.table]
-        ]
+        unseen = defaultdict(list)
+        for detector in DETECTORS:
+            tables = dict.fromkeys(reduction.table for reduction in detector.needs)
+            if detector.sees and not any(self._rows[table] for table in tables):
+                unseen[" or ".join(tables)].append(detector.sees)
+        spots = [f"{listed(sees, len(sees), len(sees))}, for lack of {tables}" for tables, sees in unseen.items()]
         connections, one_sided = (self._connections["all"], self._connections["one_sided"])
         if connections >= FEWEST_CONNECTIONS and one_sided >= ONE_SIDED_SHARE * connections:
             spots.append(f"one direction of {one_sided / connections:.0%} of the TCP connections")

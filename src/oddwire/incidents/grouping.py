@@ -51,6 +51,7 @@ def _incident(episode: list[Finding]) -> Incident:
         severity=findings[0].severity,
         summary=findings[0].summary,
         p_value=None,
+        technique=next((finding.technique for finding in findings if finding.technique), None),
         findings=tuple(findings),
         **extent_of(pl.concat(finding.activity for finding in findings).unique(ACTIVITY_KEYS)),
     )

@@ -9,7 +9,7 @@ from oddwire.records.incidents import Incident
 from oddwire.records.inspection import Inspection
 
 LEADING = ("id", "kind", "severity")
-INTERNAL = ("activity", "anchor", "family")
+INTERNAL = ("activity", "anchor", "family", "picture")
 
 
 def _plain(value: Any) -> object:

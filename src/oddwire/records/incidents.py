@@ -32,6 +32,17 @@ class Extent:
     flow_count: int
 
 
+@dataclass(frozen=True)
+class Picture:
+    """The few points that show a finding better than its activity does, such as a beacon's intervals."""
+
+    x_label: str
+    y_label: str
+    x: Sequence[float] | Sequence[datetime] | Sequence[str]
+    y: Sequence[float]
+    bars: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding(Extent):
     kind: str
@@ -39,7 +50,20 @@ class Finding(Extent):
     summary: str
     could_be: str
     """The likeliest innocent cause."""
+    usual: str | None = None
+    """What the rest of the network does."""
+    technique: str | None = None
+    """Its id in MITRE ATT&CK."""
+    domains: tuple[str, ...] = ()
+    """The registered domains or host names that it is about."""
+    strength: float = 1.0
+    """How many times its evidence exceeds what its detector needs: the scale that all detectors share."""
+    unmistakable: bool = False
+    """Whether it alerts even where a baseline has seen the like."""
     evidence: Mapping[str, Any]
+    picture: Picture | None = field(default=None, repr=False)
+    forgeable: bool = False
+    """Whether its sources never proved their addresses, as in a SYN flood. They must not be blocked."""
     family: str
     anchor: str
     """The entity that the story is about. Findings of one anchor and family join while they are close in time."""
@@ -55,6 +79,7 @@ class Incident(Extent):
     summary: str
     p_value: float | None
     """None without a baseline."""
+    technique: str | None
     findings: tuple[Finding, ...]
 
 
