@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,29 @@ def cli():
         return result
 
     return run
+
+
+RECORDING = """
+ip link set lo up mtu 1500 gso_max_size 1500
+timeout 60 tcpdump -i lo -U --immediate-mode -s 4096 -B 65536 -Z root -w recorded.pcap 2>tcpdump.log & capture=$!
+for _ in $(seq 200); do grep -q listening tcpdump.log && break; sleep 0.05; done
+timeout 50 bash -ec "$0"
+sleep 0.2; kill $capture; wait
+"""
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """Run a shell script in `tmp_path`, in a network namespace that has only its loopback, and return the capture."""
+
+    def record(script, needs=()):
+        if missing := [tool for tool in ("tcpdump", "ip", "unshare", *needs) if not shutil.which(tool)]:
+            pytest.skip(f"{missing[0]} is not installed")
+        # With process ids of its own, whatever the script leaves running ends with it.
+        private = ["unshare", "--net", "--pid", "--fork", "--kill-child"]
+        if subprocess.run([*private, "true"], capture_output=True).returncode:
+            pytest.skip("no right to make a network namespace")
+        subprocess.run([*private, "bash", "-ec", RECORDING, script], cwd=tmp_path, timeout=90, check=True)
+        return tmp_path / "recorded.pcap"
+
+    return record

@@ -6,7 +6,9 @@ import pytest
 from labelled_rows import table
 
 import oddwire
+from oddwire.api.model_alarms import ALARMS
 from oddwire.api.model_scan import ModelStage
+from oddwire.detectors.contract import Scene
 from oddwire.engine.fold import Fold
 from oddwire.features.kdd import kdd_batches
 from oddwire.incidents.grouping import group
@@ -35,11 +37,11 @@ def traffic(seed):
 
 def incidents(model, batches):
     stage = ModelStage(model)
-    fold = Fold(stage.detector.needs[0])
+    fold = Fold(ALARMS)
     for batch in stage.batches({"flows": rows.drop("label")} for rows in batches):
-        if stage.detector.needs[0].table in batch:
-            fold.add(batch[stage.detector.needs[0].table])
-    return group(stage.detector.score(fold.summary(), Networks(())))
+        if ALARMS.table in batch:
+            fold.add(batch[ALARMS.table])
+    return group(stage.detector.score(Scene(Networks(()), {ALARMS: fold.summary()})))
 
 
 @pytest.mark.parametrize("columns", ["flows", "kdd"])
