@@ -26,7 +26,7 @@ def compiled():
 def test_the_demo(cli, tmp_path):
     result = cli("demo", "--save", tmp_path / "demo.pcap")
     assert (result.returncode, result.stderr) == (0, "")
-    assert "MEDIUM  port_scan  fd00:8::57 → fd00:8::20\n" in result.stdout
+    assert "MEDIUM  port_scan  fd00:8::57 → fd00:8::20  2026-01-05 09:05 to 11:49 UTC\n" in result.stdout
     assert (tmp_path / "demo.pcap").read_bytes() == DEMO
 
 

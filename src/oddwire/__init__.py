@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from oddwire.api.models import *  # noqa: F403
+    from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
     from oddwire.errors import OddwireError as OddwireError
@@ -22,6 +23,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
+    "api.sites": ("allow", "allowances", "disallow", "history"),
     "api.traffic": ("demo", "flows", "inspect", "payloads", "scan", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),
     "errors": ("OddwireError", "OddwireWarning"),

@@ -54,6 +54,7 @@ class ReadOptions(TypedDict, total=False):
 def scan(
     paths: Paths,
     *,
+    site: PathLike | None = None,
     home_net: str | Iterable[str] = (),
     model: "Model | PathLike | None" = None,
     false_alarm_rate: float | None = None,
@@ -61,8 +62,14 @@ def scan(
 ) -> Scan:
     """Find the incidents.
 
+    A `site` gives its settings and allow-list, and keeps the incidents.
     `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
     """
+    if site is not None:
+        from oddwire.api.site_scan import SiteScan
+
+        visit = SiteScan(site)
+        home_net, options = home_net or visit.settings.home_networks, {"timezone": visit.settings.timezone, **options}
     home, stage = _home(home_net), None
     if model is not None:
         from oddwire.api.model_scan import ModelStage
@@ -79,7 +86,7 @@ def scan(
     if result.inspection.nothing_usable and CAPTURE.name not in result.inspection.files:
         raise OddwireError(_why_nothing(result.inspection))
     _warn(result.inspection)
-    return result
+    return result if site is None else visit.keep(result)
 
 
 def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:

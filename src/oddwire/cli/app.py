@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import models, traffic
+from oddwire.cli import models, sites, traffic
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.add_typer(traffic.commands)
+app.add_typer(sites.commands)
 app.add_typer(models.commands)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from oddwire.errors import OddwireError
-from oddwire.records.settings import FlowSettings, LogSettings
+from oddwire.records.settings import FlowSettings
 
 FLOWS, LOGS = "Captures", "Logs"
 
@@ -25,7 +25,7 @@ def _read_options(
     idle_timeout: Annotated[
         float, _option(FLOWS, "SECONDS", "Silence that ends a flow that has no connection.")
     ] = FlowSettings.idle_timeout,
-    timezone: Annotated[str, _option(LOGS, "ZONE", "The zone of times that name none.")] = LogSettings.timezone,
+    timezone: Annotated[str | None, _option(LOGS, "ZONE", "The zone of times that name none; else UTC.")] = None,
     year: Annotated[
         int | None,
         _option(LOGS, "YYYY", "The year of times that name none; else it follows the file's date.", "--year"),
@@ -45,7 +45,7 @@ def _read_options(
         "max_flows": max_flows,
         "tcp_timeout": tcp_timeout,
         "idle_timeout": idle_timeout,
-        "timezone": timezone,
+        **({} if timezone is None else {"timezone": timezone}),  # else a site's may apply
         "year": year,
         "day_first": day_first,
         "columns": {ours.strip(): theirs.strip() for ours, _, theirs in pairs},

@@ -32,6 +32,9 @@ HomeNet = Annotated[
 def scan(
     inputs: Inputs,
     output_format: FormatOption = Format.TABLE,
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use this site's settings, and keep the incidents there.")
+    ] = None,
     home_net: HomeNet = None,
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
@@ -48,6 +51,7 @@ def scan(
     with progress_bar() as progress:
         result = oddwire.scan(
             inputs,
+            site=site,
             home_net=home_net or (),
             model=model,
             false_alarm_rate=false_alarm_rate,

@@ -7,8 +7,9 @@ from itertools import groupby
 
 import polars as pl
 
-from oddwire.records.activity import extent_of
-from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, WINDOW, Finding, Incident
+from oddwire.incidents.overlaps import joined
+from oddwire.records.activity import activity_of, extent_of
+from oddwire.records.incidents import ACTIVITY_KEYS, KINDS, QUIET_GAP, WINDOW, Finding, Incident
 from oddwire.records.tables import EPOCH
 
 ID_DIGITS = 12
@@ -18,16 +19,47 @@ def group(findings: Iterable[Finding]) -> tuple[Incident, ...]:
     """Return the incidents, most urgent first."""
     ordered = sorted(findings, key=lambda finding: (finding.anchor, finding.family, finding.first_seen))
     stories = groupby(ordered, key=lambda finding: (finding.anchor, finding.family))
-    incidents = [_incident(episode) for _, story in stories for episode in _episodes(story)]
-    return tuple(sorted(incidents, key=lambda incident: (*_urgency(incident), incident.first_seen, incident.id)))
+    episodes = [incident_of(_id(episode[0]), episode) for _, story in stories for episode in _episodes(story)]
+    return ranked(
+        incident_of(lead.id, [finding for part in (lead, *others) for finding in part.findings]) if others else lead
+        for lead, *others in joined(sorted(episodes, key=_telling))
+    )
 
 
-def _urgency(item: Finding | Incident) -> tuple[int, int]:
-    return -item.severity.rank, -item.flow_count
+def ranked(incidents: Iterable[Incident]) -> tuple[Incident, ...]:
+    def urgency(incident: Incident) -> tuple[object, ...]:
+        return -incident.severity.rank, incident.p_value or 0, -incident.flow_count, incident.first_seen, incident.id
+
+    return tuple(sorted(incidents, key=urgency))
+
+
+def incident_of(identity: str, findings: Iterable[Finding]) -> Incident:
+    lead, *others = findings = sorted(findings, key=_telling)
+    activity = lead.activity
+    if others:
+        activity = activity_of(findings).group_by(ACTIVITY_KEYS).agg(pl.max("flows", "last_seen"), pl.min("first_seen"))
+    return Incident(
+        id=identity,
+        kind=lead.kind,
+        severity=lead.severity,
+        summary=lead.summary,
+        p_value=min((finding.p_value for finding in findings if finding.p_value), default=None),
+        technique=next((finding.technique for finding in findings if finding.technique), None),
+        findings=tuple(findings),
+        **extent_of(activity),
+    )
+
+
+def _telling(item: Finding | Incident) -> tuple[int, ...]:
+    return -item.severity.rank, KINDS.index(item.kind), -item.flow_count
 
 
 def _window(time: datetime) -> int:
     return (time - EPOCH) // WINDOW
+
+
+def _id(first: Finding) -> str:
+    return hashlib.sha256(f"{first.anchor} {first.family} {_window(first.first_seen)}".encode()).hexdigest()[:ID_DIGITS]
 
 
 def _episodes(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
@@ -40,18 +72,3 @@ def _episodes(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
         episode.append(finding)
         last_window = max(last_window, _window(finding.last_seen))
     yield episode
-
-
-def _incident(episode: list[Finding]) -> Incident:
-    first, findings = episode[0], sorted(episode, key=_urgency)
-    identity = f"{first.anchor} {first.family} {_window(first.first_seen)}"
-    return Incident(
-        id=hashlib.sha256(identity.encode()).hexdigest()[:ID_DIGITS],
-        kind=findings[0].kind,
-        severity=findings[0].severity,
-        summary=findings[0].summary,
-        p_value=None,
-        technique=next((finding.technique for finding in findings if finding.technique), None),
-        findings=tuple(findings),
-        **extent_of(pl.concat(finding.activity for finding in findings).unique(ACTIVITY_KEYS)),
-    )

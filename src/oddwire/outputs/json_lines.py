@@ -7,6 +7,7 @@ from typing import Any
 
 from oddwire.records.incidents import Incident
 from oddwire.records.inspection import Inspection
+from oddwire.records.wording import rfc3339
 
 LEADING = ("id", "kind", "severity")
 INTERNAL = ("activity", "anchor", "family", "picture")
@@ -14,7 +15,7 @@ INTERNAL = ("activity", "anchor", "family", "picture")
 
 def _plain(value: Any) -> object:
     if isinstance(value, datetime):
-        return value.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return rfc3339(value)
     names = [field.name for field in fields(value) if field.name not in INTERNAL]
     return {name: getattr(value, name) for name in sorted(names, key=lambda name: name not in LEADING)}
 

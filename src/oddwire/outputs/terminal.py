@@ -1,6 +1,7 @@
 """Incidents and inspections for people to read."""
 
 import sys
+from collections.abc import Sequence
 from datetime import datetime
 
 from rich.console import Console, Group, RenderableType
@@ -14,9 +15,11 @@ from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.protocols import PROTOCOL_NAMES
 from oddwire.records.severity import Severity
+from oddwire.records.techniques import titled
 from oddwire.records.wording import counted, duration
 
 MOST_CONTEXT = 10  # low and info incidents; JSON has them all
+MOST_ALSO = 4
 COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.INFO: "blue"}
 
 
@@ -53,16 +56,46 @@ def labelled(rows: list[tuple[str, str]]) -> Table:
     return table
 
 
-def _incident(incident: Incident) -> Group:
+def _heading(incident: Incident) -> Text:
     severity = (incident.severity.upper(), f"bold {COLOURS[incident.severity]}")
-    heading = Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(_parties(incident)))
-    details = [("Also", finding.summary) for finding in incident.findings[1:]]
-    details += [
-        ("When", _period(incident.first_seen, incident.last_seen)),
-        ("Could be", incident.findings[0].could_be),
+    period = (_period(incident.first_seen, incident.last_seen), "dim")
+    return Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(_parties(incident)), "  ", period)
+
+
+def _incident(incident: Incident) -> Group:
+    lead, *others = incident.findings
+    also = [*dict.fromkeys(finding.summary for finding in others)]
+    if len(also) > MOST_ALSO + 1:
+        also[MOST_ALSO:] = [f"{len(also) - MOST_ALSO:,} more findings; --format json has them all"]
+    details = [
+        *(("Also", summary) for summary in also),
+        ("Usual here", lead.usual),
+        ("Could be", lead.could_be),
+        ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
     ]
-    return Group(heading, Padding.indent(Group(Text(printable(incident.summary)), labelled(details)), 2), "")
+    body = Group(Text(printable(incident.summary)), labelled([(label, text) for label, text in details if text]))
+    return Group(_heading(incident), Padding.indent(body, 2), "")
+
+
+def _verdict(incidents: Sequence[Incident]) -> tuple[list[Group], str, list[tuple[str, str]]]:
+    """Return the incidents that are shown, how many there are, and a note on the rest."""
+    alerts = sum(incident.severity.is_alert for incident in incidents)
+    verdict = counted(alerts, "alert") if alerts else "No alerts"
+    if lesser := len(incidents) - alerts:
+        verdict += f" and {counted(lesser, 'lesser incident')}"
+    rest = [("Not shown", f"{lesser - MOST_CONTEXT:,} lesser ones; --format json has them all")]
+    return [*map(_incident, incidents[: alerts + MOST_CONTEXT])], verdict, rest * (lesser > MOST_CONTEXT)
+
+
+def print_incidents(incidents: Sequence[Incident]) -> None:
+    shown, verdict, rest = _verdict(incidents)
+    print_parts(*shown, Text(f"{verdict}.", "bold"), labelled(rest))
+
+
+def print_headings(incidents: Sequence[Incident]) -> None:
+    if incidents:
+        print_parts(*(Text.assemble(f"  {incident.id}  ", _heading(incident)) for incident in incidents))
 
 
 def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
@@ -71,20 +104,16 @@ def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
 
 
 def print_scan(scan: Scan) -> None:
-    alerts, read = len(scan.alerts), scan.inspection
-    shown = scan[: alerts + MOST_CONTEXT]
-    verdict = counted(alerts, "alert") if alerts else "No alerts"
-    if len(scan) > alerts:
-        verdict += f" and {counted(len(scan) - alerts, 'lesser incident')}"
+    read, (shown, verdict, rest) = scan.inspection, _verdict(scan)
     verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = _surroundings(read)
     if read.unusable:
         notes.append(("Skipped", f"{counted(read.unusable, 'record')}; oddwire inspect says why"))
+    if scan.allowed:
+        notes.append(("Allowed", f"{counted(len(scan.allowed), 'incident')}; oddwire history --allowed shows them"))
     if not read.tables:
         verdict = f"Nothing to scan in {counted(read.records, 'record')}."
-    if len(scan) > len(shown):
-        notes.append(("Not shown", f"{len(scan) - len(shown):,} lesser ones; --format json has them all"))
-    print_parts(*map(_incident, shown), Text(verdict, "bold"), labelled(notes))
+    print_parts(*shown, Text(verdict, "bold"), labelled([*notes, *rest]))
 
 
 def print_inspection(read: Inspection) -> None:

@@ -13,6 +13,14 @@ from oddwire.records.severity import Severity
 WINDOW = timedelta(hours=1)
 QUIET_GAP = timedelta(hours=6)  # an episode ends when this long passes between its windows
 
+HIT_KINDS = ("signature", "indicator")
+KINDS = (
+    *("worm", "flood", "arp_spoofing", "password_guessing", "dns_tunnel", "generated_domains", "web_attack"),
+    *("port_scan", "host_sweep", "remote_control", "exfiltration", "beacon", "protocol_violation", "anomaly"),
+    *HIT_KINDS,
+)
+"""Of two findings that are equally severe, the kind that comes first tells more."""
+
 ACTIVITY_KEYS = ("source", "target", "proto", "port", "window")
 """Activity is a frame of these, with `flows`, `first_seen` and `last_seen`."""
 
@@ -60,6 +68,7 @@ class Finding(Extent):
     """How many times its evidence exceeds what its detector needs: the scale that all detectors share."""
     unmistakable: bool = False
     """Whether it alerts even where a baseline has seen the like."""
+    p_value: float | None = None
     evidence: Mapping[str, Any]
     picture: Picture | None = field(default=None, repr=False)
     forgeable: bool = False
@@ -89,6 +98,8 @@ class Scan(Sequence[Incident]):
 
     incidents: tuple[Incident, ...]
     inspection: Inspection
+    allowed: tuple[Incident, ...] = ()
+    """Those that the site's allow-list hides."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

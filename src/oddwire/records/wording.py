@@ -1,7 +1,7 @@
-"""Numbers as they read in a sentence."""
+"""Numbers and times as they read in a sentence."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 
 def counted(number: int, noun: str) -> str:
@@ -13,6 +13,10 @@ def duration(span: timedelta) -> str:
         if span.total_seconds() >= 2 * seconds:
             return counted(round(span.total_seconds() / seconds), noun)
     return counted(round(span.total_seconds()), "second") if span.total_seconds() >= 1 else "under a second"
+
+
+def rfc3339(time: datetime) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def listed(items: Sequence[str], total: int, most: int = 4) -> str:

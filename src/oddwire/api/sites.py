@@ -1,0 +1,112 @@
+"""The commands on a site's incidents and its allow-list."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Any
+
+from oddwire.errors import OddwireError
+from oddwire.incidents.allowing import allowed_apart, are_allowed
+from oddwire.incidents.grouping import incident_of
+from oddwire.readers.inputs import PathLike
+from oddwire.records.allowances import Allowance, Allowed, today
+from oddwire.records.incidents import Incident
+from oddwire.site.folder import Site
+from oddwire.site.settings import add_allowances, remove_allowance
+from oddwire.site.store import Store
+
+__all__ = ["allow", "allowances", "disallow", "history"]
+
+DEFAULT_EXPIRY = "90d"
+DAYS = {"d": 1, "w": 7, "y": 365}
+
+
+def history(site: PathLike, incident: str | None = None, *, allowed: bool = False) -> tuple[Incident, ...]:
+    """Return the site's incidents, most urgent first, or the one with that id. `allowed` gives the hidden ones."""
+    with (opened := Site(site)).reading() as database:
+        if incident:
+            return (Store(database).find(incident),)
+        shown, hidden = allowed_apart(Store(database).incidents(), opened.settings().allow)
+    return hidden if allowed else shown
+
+
+def allow(
+    site: PathLike,
+    incident: str | None = None,
+    *,
+    reason: str,
+    expires: date | str = DEFAULT_EXPIRY,
+    dry_run: bool = False,
+    **scope: Any,
+) -> Allowed:
+    """Add to the allow-list, and return the entries with the past incidents of which they hide all or part.
+
+    The scope is any of `kind`, `host`, `network`, `source`, `target`, `domain` and `port`. With an incident's id it
+    starts from that incident's own, for each kind of finding.
+    `expires` is a date, a span such as "30d", or "never".
+    """
+    opened = Site(site, create=not (dry_run or incident))
+    with opened.writing() as database:
+        store, given = Store(database), {name: value for name, value in scope.items() if value is not None}
+        scopes = _scopes_of(store.find(incident), given.get("kind")) if incident else [{}]
+        entries = tuple(Allowance(**own | given, reason=reason, expires=_last_day(expires)) for own in scopes)
+        before = opened.settings().allow
+        hides = _touched(allowed_apart(store.incidents(), before)[0], [*before, *entries])
+        if not dry_run:
+            add_allowances(opened.settings_file, [entry for entry in entries if entry not in before])
+    return Allowed(entries, hides)
+
+
+def allowances(site: PathLike) -> tuple[Allowance, ...]:
+    return Site(site).settings().allow
+
+
+def disallow(site: PathLike, number: int) -> Allowance:
+    """Remove an entry of the allow-list, counting from 1, and return it."""
+    with (opened := Site(site)).writing():
+        if not 1 <= number <= len(entries := opened.settings().allow):
+            raise OddwireError(f"the allow-list has no entry {number}")
+        remove_allowance(opened.settings_file, number)
+    return entries[number - 1]
+
+
+def _touched(incidents: Iterable[Incident], entries: list[Allowance]) -> tuple[Incident, ...]:
+    parts = [(incident, finding) for incident in incidents for finding in incident.findings]
+    hidden = are_allowed([finding for _, finding in parts], entries)
+    return tuple({incident.id: incident for (incident, _), hides in zip(parts, hidden, strict=True) if hides}.values())
+
+
+def _scopes_of(incident: Incident, only: str | None) -> list[dict[str, Any]]:
+    kinds = dict.fromkeys(finding.kind for finding in incident.findings if only in (None, finding.kind))
+    if not kinds:
+        raise OddwireError(f"incident {incident.id} has no finding of the kind {only}")
+    return [_scope_of(incident, kind) for kind in kinds]
+
+
+def _scope_of(incident: Incident, kind: str) -> dict[str, Any]:
+    """The narrowest scope that covers its findings of one kind."""
+    part = incident_of(incident.id, [finding for finding in incident.findings if finding.kind == kind])
+    domains = {name for finding in part.findings for name in finding.domains or [None]}
+    domain = domains.pop() if len(domains) == 1 else None
+    # A name outlasts its address.
+    return {
+        "kind": kind,
+        "source": part.source,
+        "port": part.port,
+        "domain": domain,
+        "target": None if domain else part.target,
+    }
+
+
+def _last_day(expires: date | str) -> date | None:
+    text = str(expires).strip().lower()
+    if text == "never":
+        return None
+    try:
+        span = re.fullmatch(r"(\d+) ?(d|w|y|days?|weeks?|years?)", text)
+        day = today() + timedelta(int(span[1]) * DAYS[span[2][0]]) if span else date.fromisoformat(text[:10])
+    except (ValueError, OverflowError):
+        raise OddwireError(f"{expires!r} is no expiry; write one like 30d, 2030-12-31 or never") from None
+    if day < today():
+        raise OddwireError(f"{day} has passed, so the entry would hide nothing")
+    return day

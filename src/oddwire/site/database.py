@@ -1,0 +1,44 @@
+"""The site's SQLite file, and the steps that bring an older one up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from oddwire.errors import OddwireError
+
+SECONDS_TO_WAIT = 60  # for another process's change
+# A file's `user_version` counts the steps that it has had. Released steps never change.
+STEPS = (
+    (
+        "CREATE TABLE incidents (id TEXT PRIMARY KEY, kind TEXT, severity TEXT, first_seen REAL, last_seen REAL)",
+        "CREATE TABLE aliases (alias TEXT PRIMARY KEY, incident TEXT NOT NULL)",
+        "CREATE INDEX aliases_by_incident ON aliases (incident)",
+        "CREATE TABLE findings (incident TEXT NOT NULL, anchor TEXT, family TEXT, first_seen REAL, last_seen REAL,"
+        " document TEXT, activity BLOB)",
+        "CREATE INDEX findings_by_incident ON findings (incident)",
+        "CREATE INDEX findings_by_story ON findings (anchor, family, last_seen)",
+    ),
+)
+
+
+@contextmanager
+def transaction(path: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
+    """All that is done within happens whole or not at all. Writers take turns."""
+    try:
+        with closing(sqlite3.connect(path, SECONDS_TO_WAIT, isolation_level=None)) as database, database:
+            outdated = _version(database, path) < len(STEPS)
+            database.execute("BEGIN IMMEDIATE" if writes or outdated else "BEGIN")
+            for number in range(_version(database, path), len(STEPS)):
+                for statement in (*STEPS[number], f"PRAGMA user_version = {number + 1}"):
+                    database.execute(statement)
+            yield database
+    except sqlite3.Error as error:
+        raise OddwireError(f"cannot use {path}: {error}") from None
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(STEPS):
+        raise OddwireError(f"{path} is a site of version {version}; upgrade Oddwire to use it")
+    return version

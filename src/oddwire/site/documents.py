@@ -1,0 +1,47 @@
+"""A finding as it is stored: JSON, and its activity as Parquet. A new field needs a default, for older documents."""
+
+import io
+import json
+from dataclasses import fields
+from datetime import datetime
+
+import polars as pl
+
+from oddwire.errors import OddwireError
+from oddwire.records.incidents import Finding, Picture
+from oddwire.records.severity import Severity
+from oddwire.records.wording import rfc3339
+
+
+def packed(table: pl.DataFrame) -> bytes:
+    table.write_parquet(buffer := io.BytesIO(), statistics=False)
+    return buffer.getvalue()
+
+
+def unpacked(content: bytes) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(content)
+    except (pl.exceptions.PolarsError, OSError):
+        raise OddwireError("a table in the site is damaged") from None
+
+
+def stored(finding: Finding) -> tuple[str, bytes]:
+    document = {field.name: getattr(finding, field.name) for field in fields(finding)}
+    if picture := finding.picture:
+        document["picture"] = {**vars(picture), "times": any(isinstance(x, datetime) for x in picture.x)}
+    activity = packed(document.pop("activity"))
+    return json.dumps(document, default=rfc3339), activity
+
+
+def restored(text: str, activity: bytes) -> Finding:
+    try:
+        document = json.loads(text)
+        if picture := document["picture"]:
+            if picture.pop("times"):
+                picture["x"] = [*map(datetime.fromisoformat, picture["x"])]
+            document["picture"] = Picture(**picture)
+        document |= {name: datetime.fromisoformat(document[name]) for name in ("first_seen", "last_seen")}
+        document |= {"severity": Severity(document["severity"]), "domains": tuple(document["domains"])}
+        return Finding(**document, activity=unpacked(activity))
+    except (ValueError, LookupError, TypeError):
+        raise OddwireError("a finding in the site is damaged") from None

@@ -1,0 +1,86 @@
+"""The settings file, which people edit. Oddwire's own changes keep their comments and layout."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import tomlkit
+from msgspec.structs import asdict
+from tomlkit.exceptions import TOMLKitError
+
+from oddwire.errors import OddwireError
+from oddwire.outputs.files import whole_file
+from oddwire.records.allowances import Allowance
+from oddwire.records.networks import Networks
+from oddwire.records.settings import LogSettings
+
+TEMPLATE = """\
+# This site's settings. An option on the command line takes a setting's place.
+
+# Your own networks. While the list is empty they are inferred from the traffic.
+home_networks = []
+
+# The zone of log times that name none.
+timezone = "UTC"
+
+# `oddwire allow` adds entries like this one, and so may you:
+# [[allow]]
+# kind = "port_scan"
+# source = "192.0.2.7"
+# reason = "our vulnerability scanner"
+# expires = 2030-12-31
+"""
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    home_networks: tuple[str, ...] = ()
+    timezone: str = LogSettings.timezone
+    allow: tuple[Allowance, ...] = ()
+
+    def __post_init__(self) -> None:
+        Networks.parse(self.home_networks)
+        LogSettings(timezone=self.timezone)
+
+
+def read_settings(path: Path) -> Settings:
+    return _checked(path, _document(path))
+
+
+def add_allowances(path: Path, allowances: Iterable[Allowance]) -> None:
+    with _edited(path) as document:
+        for allowance in allowances:
+            entry = tomlkit.item({name: value for name, value in asdict(allowance).items() if value is not None})
+            entry.trivia.indent = "\n"
+            document.setdefault("allow", tomlkit.aot()).append(entry)
+
+
+def remove_allowance(path: Path, number: int) -> None:
+    with _edited(path) as document:
+        del document["allow"][number - 1]
+
+
+@contextmanager
+def _edited(path: Path) -> Iterator[tomlkit.TOMLDocument]:
+    yield (document := _document(path))
+    _checked(path, document)
+    with whole_file(path) as file:
+        file.write(tomlkit.dumps(document).encode())
+
+
+def _document(path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise OddwireError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise OddwireError(f"{path} must be saved as UTF-8, as all TOML is") from None
+    except TOMLKitError as error:
+        raise OddwireError(f"{path} is not valid TOML: {error}") from None
+
+
+def _checked(path: Path, document: tomlkit.TOMLDocument) -> Settings:
+    try:
+        return msgspec.convert(document.unwrap(), Settings, strict=False)
+    except (msgspec.ValidationError, OddwireError) as error:
+        raise OddwireError(f"{path}: {str(error).replace('`$.', '`')}") from None

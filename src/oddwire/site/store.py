@@ -1,0 +1,80 @@
+"""The site's incidents. One that goes on in a later scan grows, and every id that was ever issued still finds it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Connection
+
+from oddwire.errors import OddwireError
+from oddwire.incidents.grouping import incident_of, ranked
+from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding, Incident
+from oddwire.site.documents import restored, stored
+
+
+class Store:
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def incidents(self) -> tuple[Incident, ...]:
+        rows = self._database.execute("SELECT incident, document, activity FROM findings ORDER BY incident, rowid")
+        by_incident = groupby(rows, itemgetter(0))
+        return ranked(incident_of(name, [restored(*row[1:]) for row in own]) for name, own in by_incident)
+
+    def find(self, prefix: str) -> Incident:
+        query = "SELECT DISTINCT incident FROM aliases WHERE substr(alias, 1, length(?1)) = ?1"
+        matches = self._database.execute(query, [prefix.lower()]).fetchall()
+        if len(matches) != 1:
+            raise OddwireError(f"the site has {'several incidents' if matches else 'no incident'} with the id {prefix}")
+        return incident_of(matches[0][0], self._findings(matches[0][0]))
+
+    def add(self, incidents: Iterable[Incident]) -> None:
+        for incident in incidents:
+            known = self._continued_by(incident)
+            before = [finding for name in known for finding in self._findings(name)]
+            merged = incident_of(known[0], _merged(before, incident.findings)) if known else incident
+            for name in known:
+                self._database.execute("DELETE FROM findings WHERE incident = ?", [name])
+                self._database.execute("UPDATE aliases SET incident = ? WHERE incident = ?", [merged.id, name])
+                self._database.execute("DELETE FROM incidents WHERE id = ?", [name])
+            self._database.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", [incident.id, merged.id])
+            self._insert(merged)
+
+    def _insert(self, incident: Incident) -> None:
+        row = (incident.id, incident.kind, incident.severity, *_span(incident))
+        self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?)", row)
+        rows = [(incident.id, part.anchor, part.family, *_span(part), *stored(part)) for part in incident.findings]
+        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _findings(self, name: str) -> list[Finding]:
+        query = "SELECT document, activity FROM findings WHERE incident = ? ORDER BY rowid"
+        return [restored(*row) for row in self._database.execute(query, [name])]
+
+    def _continued_by(self, incident: Incident) -> list[str]:
+        """The stored incidents that this one repeats or continues, the earliest first."""
+        query = """
+            SELECT first_seen, id FROM incidents WHERE id IN (
+                SELECT incident FROM aliases WHERE alias = ?1 UNION SELECT incident FROM findings
+                WHERE anchor = ?2 AND family = ?3 AND last_seen >= ?4 - ?6 AND first_seen <= ?5 + ?6)
+        """
+        stories = [(incident.id, part.anchor, part.family, *_span(part)) for part in incident.findings]
+        found = {row for story in stories for row in self._database.execute(query, [*story, QUIET_GAP.total_seconds()])}
+        return [name for _, name in sorted(found)]
+
+
+def _span(item: Finding | Incident) -> tuple[float, float]:
+    return item.first_seen.timestamp(), item.last_seen.timestamp()
+
+
+def _merged(before: Sequence[Finding], now: Sequence[Finding]) -> list[Finding]:
+    """Traffic that is scanned again counts once, under the newer or else the fuller account of it."""
+    kept = [old for old in before if not any(_covers(new, old) for new in now)]
+    return [*kept, *(new for new in now if not any(_covers(old, new) for old in kept))]
+
+
+def _covers(one: Finding, other: Finding) -> bool:
+    return (
+        (one.kind, one.anchor, one.family) == (other.kind, other.anchor, other.family)
+        and one.first_seen <= other.first_seen <= other.last_seen <= one.last_seen
+        and (one.severity.rank >= other.severity.rank or not other.unmistakable)
+        and other.activity.join(one.activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True).is_empty()
+    )
