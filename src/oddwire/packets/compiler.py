@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -51,13 +51,22 @@ def kernel(function: Function) -> Function:
 @cache
 def cache_folder() -> Path:
     """Name the folder after all kernel sources: Numba would miss a change in a function's callee."""
-    digest = hashlib.sha256(f"{numba.__version__} {sys.implementation.cache_tag}".encode())
     package = Path(__file__).parent
     constants = (package.with_name("records") / name for name in ("protocols.py", "states.py"))
-    for source in sorted([*package.rglob("*.py"), *constants]):
-        digest.update(source.read_bytes())
     root = os.environ.get("ODDWIRE_CACHE_DIR") or platformdirs.user_cache_dir("oddwire")
-    return Path(root, f"kernels-{digest.hexdigest()[:16]}")
+    return Path(root, f"kernels-{_digest([*package.rglob('*.py'), *constants])}")
+
+
+def _digest(sources: Iterable[Path]) -> str:
+    digest = hashlib.sha256(f"{numba.__version__} {sys.implementation.cache_tag}".encode())
+    for source in sorted(sources):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _digest_of_folder(folder: Path) -> str:
+    return _digest(folder.glob("*.py"))
 
 
 @cache
@@ -74,9 +83,12 @@ def _announce_no_cache(reason: str | None) -> None:
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
+    def __init__(self, source: str) -> None:
+        self._folder = Path(source).parent
+
     @classmethod
     def from_function(cls, function: object, source: str) -> "_Locator":
-        return cls()
+        return cls(source)
 
     def get_cache_path(self) -> str:
         return str(cache_folder())
@@ -85,7 +97,8 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
         return cache_folder().name
 
     def get_disambiguator(self) -> str:
-        return "kernel"
+        """A kernel of another package also depends on the files beside it."""
+        return _digest_of_folder(self._folder)
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]

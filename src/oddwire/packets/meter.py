@@ -14,6 +14,7 @@ from oddwire.packets.fragments import MOST_PIECES, new_fragments
 from oddwire.packets.framer import MOST_FRAMES, Chunk
 from oddwire.packets.layout import FRAME, PACKET, SKIP_COUNTERS
 from oddwire.packets.memory import Bytes, Records
+from oddwire.packets.places import NO_PLACES
 from oddwire.packets.table import Table, drain, new_store, new_table, sweep
 from oddwire.packets.tracker import SWEEP_INTERVAL, track
 from oddwire.records.settings import FlowSettings
@@ -90,10 +91,12 @@ class Meter:
             "application messages": dropped + (self._facts.evicted if self._facts else 0),
         }
 
-    def add(self, batch: Packets) -> Iterator[Builder]:
+    def add(self, batch: Packets, places: Records = NO_PLACES) -> Iterator[Builder]:
+        """Fills `places`, if there is one for each packet."""
         packets = batch.packets
         while len(packets):
-            packets = packets[track(self._table, self._streams, packets, batch.data, batch.arena, self.skipped) :]
+            taken = track(self._table, self._streams, packets, batch.data, batch.arena, self.skipped, places)
+            packets, places = packets[taken:], places[taken:]
             if self._status["packets_since_sweep"] == SWEEP_INTERVAL:
                 self._status["packets_since_sweep"] = 0
                 yield from self._run(sweep)

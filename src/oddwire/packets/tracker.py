@@ -9,6 +9,7 @@ from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.index import NOT_FOUND
 from oddwire.packets.layout import FIRST_SIZES, NO_TIME, Skip
 from oddwire.packets.memory import Bytes, Record, Records, prefetch
+from oddwire.packets.places import note_place
 from oddwire.packets.queues import ANSWERED, FRESH, OPEN, STALLED, UNANSWERED
 from oddwire.packets.table import QUEUE_LAG, Table, end_flow, is_full, open_flow, report, room
 
@@ -20,7 +21,9 @@ ONE_WAY_CONNECTION = 8  # more segments than any attempt has, so the capture mis
 
 
 @kernel
-def track(table: Table, streams: Streams, packets: Records, data: Bytes, arena: Bytes, skipped: Records) -> int:
+def track(
+    table: Table, streams: Streams, packets: Records, data: Bytes, arena: Bytes, skipped: Records, places: Records
+) -> int:
     """Return how many packets were taken before a sweep fell due or the outbox filled up."""
     status, live, parsers = table.status[0], table.live, streams.parsers
     count = min(len(packets), SWEEP_INTERVAL - status.packets_since_sweep)
@@ -43,6 +46,8 @@ def track(table: Table, streams: Streams, packets: Records, data: Bytes, arena: 
             client, server = live.sides[slot, flow.originator], live.sides[slot, 1 - flow.originator]
             flow.name = recall(parsers.names, digest(client.high, client.low), digest(server.high, server.low))
         listen(streams, slot, flow, live.sides, side, packet, source)
+        if len(places):
+            note_place(places[number], slot, flow, live.sides, side, packet)
         if len(live.payloads.extents):
             payloads.keep(live.payloads, 2 * slot + side, source, packet, live.sides[slot, side])
         if status.interim and abs(packet.time - flow.reported) >= status.active_timeout:

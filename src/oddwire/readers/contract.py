@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from oddwire.readers.inputs import Input, Stream, open_input
 from oddwire.records.settings import FlowSettings, LogSettings
 from oddwire.records.tables import TABLES, Batch
+
+if TYPE_CHECKING:
+    from oddwire.packets.meter import Builder, Meter, Packets
 
 Progress: TypeAlias = Callable[[int, int | None], None]
 """Called from any thread with the bytes read and, unless an input is a pipe, the bytes in all."""
@@ -44,6 +47,20 @@ class Ledger:
         self.first_seen, self.last_seen = min(known, default=None), max(known, default=None)
 
 
+class Tap(Protocol):
+    """Sees every packet on its way into a meter, and adds batches of its own."""
+
+    def add(self, batch: "Packets") -> Iterator["Builder"]: ...
+    def finish(self) -> Iterator["Builder"]: ...
+
+
+class Matcher(Protocol):
+    """Looks for signatures while the input is read."""
+
+    def tap(self, meter: "Meter", reading: "Reading") -> Tap: ...
+    def hits(self, batch: Batch, from_packets: bool) -> Batch: ...
+
+
 @dataclass
 class Reading:
     """One run over the inputs."""
@@ -54,6 +71,7 @@ class Reading:
     """The tables that are wanted. A reader may spare itself the others."""
     labels: bool = False
     """Whether flows should carry the log's own verdict, if it has one, in a `label` column."""
+    matcher: Matcher | None = None
     ledger: Ledger = field(default_factory=Ledger)
     progress: Progress | None = None
     total_bytes: int | None = None

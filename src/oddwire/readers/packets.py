@@ -11,7 +11,7 @@ from oddwire.packets.layout import NO_TIME, Skip
 from oddwire.packets.memory import Record, Records
 from oddwire.packets.meter import Builder, Decoder, Meter, Packets
 from oddwire.readers.ahead import ahead
-from oddwire.readers.contract import Ledger, Reading
+from oddwire.readers.contract import Ledger, Reading, Tap
 from oddwire.readers.inputs import Input, open_input
 from oddwire.records.tables import EPOCH, Batch
 from oddwire.records.wording import counted
@@ -30,14 +30,15 @@ def read_packets(
     framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
     meter = Meter(reading.flow_settings, tables=reading.tables, buffers=BATCHES_AHEAD + 2)
     decoded = decoder.packets(_chunks(framer, _in_time_order(inputs), reading))
-    with closing(ahead(_metered(meter, decoded, divert), BATCHES_AHEAD)) as builders:
+    tap = reading.matcher.tap(meter, reading) if reading.matcher else meter
+    with closing(ahead(_metered(tap, decoded, divert), BATCHES_AHEAD)) as builders:
         for build in builders:
             yield build()
     reading.ledger.evicted.update(meter.evicted)
     _account(reading.ledger, framer.totals, decoder.skipped + meter.skipped)
 
 
-def _metered(meter: Meter, decoded: Iterable[Packets], divert: Divert | None) -> Iterator[Builder]:
+def _metered(meter: Tap, decoded: Iterable[Packets], divert: Divert | None) -> Iterator[Builder]:
     with closing(ahead(decoded, CHUNKS_AHEAD)) as ready:
         for packets in ready:
             if divert:
