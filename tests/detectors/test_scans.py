@@ -5,24 +5,12 @@ import ipaddress
 import pytest
 from wire import fragments
 
-import oddwire
 from oddwire.records.protocols import ACK, FIN, PSH, RST, SYN, URG
 from oddwire.synthetic import frames
-from oddwire.synthetic.traffic import Traffic
 
 HOST, TARGET, ROUTER = "10.1.0.5", "10.1.1.9", "10.1.1.1"
 OPEN, CLOSED = SYN | ACK, RST | ACK
 LAN = [f"10.1.1.{number}" for number in range(2, 130)]
-
-
-@pytest.fixture
-def traffic():
-    return Traffic(seed=3)
-
-
-@pytest.fixture
-def scan(traffic, save):
-    return lambda **options: oddwire.scan(save(traffic.pcap()), **options)
 
 
 def strangers(traffic, count):
@@ -164,6 +152,18 @@ def test_a_few_ports_of_a_few_hosts(traffic, scan):
         for port in (21, 22, 23, 80, 443, 445):
             traffic.knock(turn + port / 1000, HOST, target, port, CLOSED)
     assert outline(scan()) == [("port_scan", HOST, None, None, 66)]
+
+
+@pytest.mark.parametrize("connects", [False, True])
+def test_a_scan_says_what_is_usual_and_whether_its_source_is_proven(traffic, scan, connects):
+    for port in range(20, 60):
+        traffic.knock(port, HOST, TARGET, port, CLOSED)
+    for port in (80, 443):
+        traffic.knock(port, ROUTER, TARGET, port, CLOSED)
+    if connects:
+        traffic.connect(30, HOST, TARGET, 80)
+    (finding,) = scan()[0].findings
+    assert (finding.forgeable, finding.usual) == (not connects, "no other host fails on more than 2 ports of any host")
 
 
 def replies_to_discovery(traffic):

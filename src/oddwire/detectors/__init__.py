@@ -6,9 +6,14 @@ from oddwire.detectors.contract import Detector
 
 _MODULES = (
     "background",
+    "flood",
     "host_sweep",
+    "password_guessing",
     "port_scan",
+    "request_flood",
     "signatures",
+    "slow_exhaustion",
+    "worm",
 )
 
 DETECTORS: tuple[Detector, ...] = tuple(import_module(f"{__name__}.{name}").DETECTOR for name in _MODULES)

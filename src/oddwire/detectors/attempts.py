@@ -63,7 +63,7 @@ def _was_set(flag: str) -> pl.Expr:
     return (pl.col(f"src_{flag}") > 0).fill_null(pl.col("src_urg").is_not_null())
 
 
-def _outcome() -> pl.Expr:
+def outcome() -> pl.Expr:
     state, sent = pl.col("state"), pl.col("src_packets").fill_null(1)
     received = pl.coalesce("dst_packets", pl.col("dst_bytes").sign(), pl.when(state == "S0").then(0))
     outgrows_headers = (pl.col("src_bytes") > LONGEST_HEADERS * sent).fill_null(False)
@@ -105,7 +105,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
             source="src_ip",
             target="dst_ip",
             window=start.dt.truncate(WINDOW),
-            outcome=_outcome(),
+            outcome=outcome(),
             flows=(pl.col("revision") == 0).cast(pl.Int64),
             packets=pl.col("src_packets").fill_null(1),
             first_seen=start,
@@ -138,8 +138,13 @@ def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
     rows = rows.filter(~NO_SINGLE_HOST.contain(source), ~NO_SINGLE_HOST.contain(target) | IS_SOLICITATION)
     rows = rows.with_columns(at_home=home.contain(target))
     inbound = pl.col("at_home") & ~home.contain(source) & ~IS_ARP & ~IS_SOLICITATION
-    strangers = rows.filter(inbound, IS_PROBE)["source"].n_unique()
-    return rows.with_columns(background=inbound & (strangers >= STRANGERS_THAT_SHOW_EXPOSURE)).drop("source_number")
+    return where_exposed(rows.with_columns(background=inbound).drop("source_number"))
+
+
+def where_exposed(rows: pl.DataFrame) -> pl.DataFrame:
+    """What comes from outside is `background` only if enough strangers probe the network."""
+    strangers = rows.filter("background", IS_PROBE)["source"].n_unique()
+    return rows.with_columns(pl.col("background") & (strangers >= STRANGERS_THAT_SHOW_EXPOSURE))
 
 
 ATTEMPTS = Reduction(
@@ -174,6 +179,18 @@ def without_routine(rows: pl.DataFrame) -> pl.DataFrame:
         first_seen=pl.when(first >= earliest).then(first).otherwise("start"),
         last_seen=pl.when(last <= latest).then(last).otherwise("end"),
     )
+
+
+def is_forgeable(rows: pl.DataFrame) -> bool:
+    """Only a TCP conversation proves its source's address."""
+    return rows.filter(PROTO == TCP, OUTCOME == SERVED).is_empty()
+
+
+def most_failures(summary: pl.DataFrame, found: pl.DataFrame, by: list[str], of: str) -> int | None:
+    """Count the most ports or targets on which any group fails, among the sources that were not `found`."""
+    others = summary.filter(OUTCOME == FAILED, ~pl.col("background")).join(found, on="source", how="anti")
+    most: int | None = others.group_by(by).agg(pl.n_unique(of)).select(pl.max(of)).item()
+    return most
 
 
 def time_taken(rows: pl.DataFrame) -> str:

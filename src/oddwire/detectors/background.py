@@ -7,6 +7,7 @@ import polars as pl
 from oddwire.detectors import attempts
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding
+from oddwire.detectors.surges import SURGES, attempts_outside_floods
 from oddwire.records.incidents import Finding
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -35,10 +36,10 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 
 def score(scene: Scene) -> Iterator[Finding]:
-    rows = scene[attempts.ATTEMPTS].filter("background", attempts.IS_PROBE)
+    rows = attempts_outside_floods(scene).filter("background", attempts.IS_PROBE)
     busiest = rows.group_by("target").len().top_k(MOST_TARGETS, by=["len", "target"])["target"]
     anchor = pl.when(pl.col("target").is_in(busiest.implode())).then("target").otherwise(pl.lit("other hosts"))
     return map(_explain, each_episode(rows.with_columns(anchor=anchor), "anchor"))
 
 
-DETECTOR = Detector("probing from the Internet", (attempts.ATTEMPTS,), score)
+DETECTOR = Detector("probing from the Internet", (attempts.ATTEMPTS,), score, context=(SURGES,))

@@ -9,6 +9,7 @@ from oddwire.detectors import attempts
 from oddwire.detectors.attempts import FAILED, IS_PROBE, IS_SOLICITATION, OUTCOME, PORT, SERVED, SERVICE, TOUCHED
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
+from oddwire.detectors.surges import SURGES, attempts_outside_floods
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.protocols import UDP
 from oddwire.records.severity import Severity
@@ -114,7 +115,7 @@ def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(OUTCOME.max().over(*PROBE, "window", NUMBER)).filter(pl.col("packets") > 0)
 
 
-def _explain(rows: pl.DataFrame) -> Finding:
+def _explain(usual: str | None, rows: pl.DataFrame) -> Finding:
     source, hosts, services = (rows["source"][0], rows["target"].n_unique(), rows.select(SERVICE)["service"])
     answered = rows.filter(OUTCOME != FAILED)["target"]
     probes = commonest(services)
@@ -128,9 +129,10 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"{source} probed {counted(hosts, 'address')} from {lowest} to {highest} "
         f"with {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}; "
         f"{f'{answered.n_unique():,}' if len(answered) else 'none'} answered.",
+        usual=usual,
         technique="T1018",
         strength=hosts / FEWEST_HOSTS,
-        forgeable=True,
+        forgeable=attempts.is_forgeable(rows),
         could_be="an inventory tool, or an app that looks for printers and other devices",
         evidence={
             "hosts_tried": hosts,
@@ -144,7 +146,11 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 
 def score(scene: Scene) -> Iterator[Finding]:
-    return map(_explain, each_episode(sweeps(scene[attempts.ATTEMPTS]), "source"))
+    summary = attempts_outside_floods(scene)
+    if len(rows := sweeps(summary)):
+        most = attempts.most_failures(summary, rows, PROBE, "target")
+        usual = f"no other host fails to reach more than {counted(most, 'address')} in one way" if most else None
+        yield from (_explain(usual, episode) for episode in each_episode(rows, "source"))
 
 
-DETECTOR = Detector("host sweeps", (attempts.ATTEMPTS,), score)
+DETECTOR = Detector("host sweeps", (attempts.ATTEMPTS,), score, context=(SURGES,))

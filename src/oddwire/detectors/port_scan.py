@@ -8,6 +8,7 @@ from oddwire.detectors import attempts
 from oddwire.detectors.attempts import FAILED, IS_PROBE, OUTCOME, PORT, PROTO, SERVED, SERVICE
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, with_episodes
+from oddwire.detectors.surges import SURGES, attempts_outside_floods
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, UDP
 from oddwire.records.severity import Severity
@@ -47,7 +48,7 @@ def scans(summary: pl.DataFrame) -> pl.DataFrame:
     return attempts.without_routine(rows.join(scanned, on="episode", how="semi"))
 
 
-def _explain(rows: pl.DataFrame) -> Finding:
+def _explain(usual: str | None, rows: pl.DataFrame) -> Finding:
     source, hosts = rows["source"][0], rows["target"].n_unique()
     services = rows.sort(PORT, PROTO).select(SERVICE, OUTCOME)
     ports = services["service"].n_unique()
@@ -62,10 +63,11 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"{source} tried {counted(ports, 'port')} of "
         f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} in {attempts.time_taken(rows)}; "
         f"{listed(sample, len(open_ports)) or 'none'} answered.",
+        usual=usual,
         technique="T1046",
         strength=ports / ENOUGH_EVIDENCE,
         unmistakable=ports >= UNMISTAKABLE_PORTS,
-        forgeable=True,
+        forgeable=attempts.is_forgeable(rows),
         could_be="a vulnerability scanner or an inventory tool",
         evidence={
             "ports_tried": ports,
@@ -77,7 +79,11 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 
 def score(scene: Scene) -> Iterator[Finding]:
-    return map(_explain, each_episode(scans(scene[attempts.ATTEMPTS]), "source"))
+    summary = attempts_outside_floods(scene)
+    if len(rows := scans(summary)):
+        most = attempts.most_failures(summary, rows, PAIR, "port")
+        usual = f"no other host fails on more than {counted(most, 'port')} of any host" if most else None
+        yield from (_explain(usual, episode) for episode in each_episode(rows, "source"))
 
 
-DETECTOR = Detector("port scans", (attempts.ATTEMPTS,), score)
+DETECTOR = Detector("port scans", (attempts.ATTEMPTS,), score, context=(SURGES,))

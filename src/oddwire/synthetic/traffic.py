@@ -42,6 +42,17 @@ class Traffic:
             turns += [(side, PSH | ACK, data[at : at + SEGMENT]) for at in range(0, len(data), SEGMENT)]
         self._segments(time, client, server, port, [*turns, (0, FIN | ACK, b""), (1, FIN | ACK, b""), (0, ACK, b"")])
 
+    def converse(self, time: float, client: str, server: str, port: int, turns: list[tuple[int, float, bytes]]) -> None:
+        """Hold a TCP connection in which each turn is a side (0 for the client), a pause, and what it then says."""
+        segments, pauses = [(0, SYN, b""), (1, SYN | ACK, b""), (0, ACK, b"")], {}
+        for side, pause, data in turns:
+            pauses[len(segments)] = pause
+            segments += [(side, PSH | ACK, data), (1 - side, ACK, b"")]
+        segments += [(0, FIN | ACK, b""), (1, FIN | ACK, b""), (0, ACK, b"")]
+        for number, packet in enumerate(self._packets(client, server, port, segments)):
+            time += pauses.get(number, 0)
+            self.send(time + HOP * number, packet)
+
     def knock(self, time: float, client: str, server: str, port: int, answer: int | None, flags: int = SYN) -> None:
         """Send one TCP probe, which is answered with these flags or not at all."""
         turns = [(0, flags, b""), *([] if answer is None else [(1, answer, b"")])]
@@ -67,6 +78,9 @@ class Traffic:
         return self.random.randrange(49152, 65536)
 
     def _segments(self, time: float, client: str, server: str, port: int, turns: list[tuple[int, int, bytes]]) -> None:
+        self.send(time, *self._packets(client, server, port, turns))
+
+    def _packets(self, client: str, server: str, port: int, turns: list[tuple[int, int, bytes]]) -> list[bytes]:
         ends = [(client, self._ephemeral_port()), (server, port)]
         next_seq = [self.random.getrandbits(32) for _ in ends]
         packets = []
@@ -74,4 +88,4 @@ class Traffic:
             ack = next_seq[1 - side] if flags & ACK else 0
             packets.append(frames.tcp(*ends[side], *ends[1 - side], flags, next_seq[side], ack, data))
             next_seq[side] += len(data) + bool(flags & (SYN | FIN))
-        self.send(time, *packets)
+        return packets

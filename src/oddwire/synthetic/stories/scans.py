@@ -1,6 +1,7 @@
 """Scans and sweeps, and what looks like them."""
 
 from oddwire.records.protocols import ACK, COMMON_SERVER_PORTS, RST, SYN
+from oddwire.synthetic.pacing import paced
 from oddwire.synthetic.stories.office import DESKS, FILE_SERVER, GATEWAY, LENGTH, MONITOR, WEB_SERVER
 from oddwire.synthetic.traffic import Traffic
 
@@ -30,19 +31,22 @@ def internet_probing(traffic: Traffic) -> None:
         traffic.knock(traffic.random.uniform(0, LENGTH), stranger, WEB_SERVER, port, None)
 
 
-def sweep_then_scan(traffic: Traffic) -> None:
+def sweep(traffic: Traffic, slower: float = 1, jitter: float = 0.0) -> None:
     alive = {GATEWAY, FILE_SERVER, WEB_SERVER, MONITOR, *DESKS}
-    for number in range(1, 255):
+    for number, time in enumerate(paced(traffic, 4320.01, 254, 0.01 * slower, jitter), 1):
         if (address := f"10.8.0.{number}") != INTRUDER:
-            traffic.resolve(4320 + number * 0.01, INTRUDER, address, address in alive)
-    for port in range(1, 1025):
-        traffic.knock(4380 + port * 0.004, INTRUDER, FILE_SERVER, port, OPEN if port in (22, 139, 445) else CLOSED)
+            traffic.resolve(time, INTRUDER, address, address in alive)
 
 
-def slow_scan(traffic: Traffic) -> None:
-    for turn, port in enumerate(COMMON_SERVER_PORTS[13:48]):
-        traffic.knock(300 + turn * 290, PATIENT_INTRUDER, PRINT_SERVER, port, OPEN if port == 9100 else CLOSED)
+def scan(traffic: Traffic, slower: float = 1, jitter: float = 0.0) -> None:
+    for port, time in enumerate(paced(traffic, 4380.004, 1024, 0.004 * slower, jitter), 1):
+        traffic.knock(time, INTRUDER, FILE_SERVER, port, OPEN if port in (22, 139, 445) else CLOSED)
 
 
-ATTACKS = (sweep_then_scan, slow_scan)
+def slow_scan(traffic: Traffic, slower: float = 1, jitter: float = 0.0) -> None:
+    for time, port in zip(paced(traffic, 300, 35, 290 * slower, jitter), COMMON_SERVER_PORTS[13:48], strict=True):
+        traffic.knock(time, PATIENT_INTRUDER, PRINT_SERVER, port, OPEN if port == 9100 else CLOSED)
+
+
+ATTACKS = (sweep, scan, slow_scan)
 LOOK_ALIKES = (monitoring, file_sharing, internet_probing)

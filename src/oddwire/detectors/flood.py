@@ -1,0 +1,65 @@
+"""More packets than a host could want: SYN, ACK, UDP, ICMP and reflected floods, from one source or many."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from oddwire.detectors import attempts, denial
+from oddwire.detectors.contract import Detector, Scene
+from oddwire.detectors.episodes import each_episode
+from oddwire.detectors.request_flood import CONNECTIONS
+from oddwire.detectors.surges import FORMS, PACKETS, SURGES
+from oddwire.detectors.tallies import FLOWS
+from oddwire.records.incidents import WINDOW, Finding
+from oddwire.records.wording import counted
+
+MINUTE_OF_SERVICE = ["target", "proto", "port", "minute"]
+BYSTANDER, CULPRITS_SHARE = 0.01, 0.9
+CAUSES = {
+    "syn": ("T1499.001", "clients that keep retrying a service that is down"),
+    "stray": ("T1499.001", "a firewall or load balancer that lost its connections"),
+    "reflected": ("T1498.002", "a sensor that sees the answers but not their questions"),
+}
+OTHER_CAUSE = ("T1498.001", "a load test, or a sender whose receiver has gone")
+
+
+def _without_busy_servers(rows: pl.DataFrame, connections: pl.DataFrame) -> pl.DataFrame:
+    """Of very many clients, some always fail."""
+    served = connections.join(rows, on="target", how="semi").group_by(MINUTE_OF_SERVICE).agg(served=FLOWS.sum())
+    rows = rows.join(served, on=MINUTE_OF_SERVICE, how="left")
+    outnumbers = PACKETS.sum().over(MINUTE_OF_SERVICE) > pl.col("served").fill_null(0)
+    return rows.filter(outnumbers | (pl.col("strength") >= denial.UNMISTAKABLE))
+
+
+def _without_bystanders(rows: pl.DataFrame) -> pl.DataFrame:
+    """Real clients fail too while a flood lasts."""
+    sent = PACKETS.sum().over("source")
+    culprits = rows.filter(sent >= BYSTANDER * sent.max())
+    named = int(culprits.drop_nulls("source")["packets"].sum())
+    return culprits if named >= CULPRITS_SHARE * int(rows["packets"].sum()) else rows
+
+
+def _explain(rows: pl.DataFrame) -> Finding:
+    rows = _without_bystanders(rows)
+    form, pace, strength = rows.sort("strength", "form").select("form", "pace", "strength").row(-1)
+    packets, (technique, could_be) = int(rows["packets"].sum()), CAUSES.get(form, OTHER_CAUSE)
+    return denial.finding(
+        rows,
+        summary=f"{denial.senders(rows)} flooded {denial.victim(rows)} with "
+        f"{counted(packets, f'{FORMS[form].title} packet')} in {attempts.time_taken(rows)}, "
+        f"up to {pace:,.0f} a second.",
+        technique=technique,
+        strength=strength,
+        forgeable=True,
+        could_be=could_be,
+        evidence={"form": FORMS[form].title, "packets": packets, "most_per_second": round(pace)},
+    )
+
+
+def score(scene: Scene) -> Iterator[Finding]:
+    if len(rows := scene[SURGES]):
+        rows = _without_busy_servers(rows, scene[CONNECTIONS])
+        yield from map(_explain, each_episode(rows.with_columns(window=pl.col("minute").dt.truncate(WINDOW)), "target"))
+
+
+DETECTOR = Detector("packet floods", (SURGES,), score, context=(CONNECTIONS,))

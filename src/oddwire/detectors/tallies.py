@@ -1,0 +1,86 @@
+"""What the detectors of floods and guessing share: columns to count by, and sums that outlast their cap."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
+from oddwire.records.protocols import TCP
+from oddwire.records.tables import TIME
+
+MINUTE = timedelta(minutes=1)
+UNNAMED_SERVER = "the server"  # its own log does not give its address
+WEB_PORTS = [80, 443, 8000, 8080, 8443]
+HEADERS, IPV6_EXTRA, HANDSHAKE_OPTIONS = 52, 20, 20  # of IPv4 and TCP with timestamps
+
+FLOWS = pl.col("flows")
+FIRST_AND_LAST = (pl.min("first_seen"), pl.max("last_seen"))
+SECONDS = (pl.max("last_seen") - pl.min("first_seen")).dt.total_milliseconds().clip(1) / 1000
+LASTED = (pl.col("end") - pl.col("start")).dt.total_seconds()
+# A later revision may turn an attempt into a conversation, so only a flow's last word can be summed.
+IS_CONNECTION = pl.col("final") & (pl.col("proto") == TCP) & (pl.col("src_packets") >= 3).fill_null(True)
+IS_WEB = pl.col("dst_port").is_in(WEB_PORTS) | (pl.col("service") == "http")
+
+
+def ends(first: str = "start", last: str = "end") -> dict[str, pl.Expr]:
+    """Name a row's ends and times as activity does."""
+    start = pl.col(first).fill_null(pl.lit(0, TIME))
+    return {
+        "source": pl.col("src_ip"),
+        "target": pl.col("dst_ip"),
+        "proto": pl.col("proto"),
+        "port": pl.col("dst_port"),
+        "first_seen": start,
+        "last_seen": pl.col(last).fill_null(start),
+        "flows": pl.lit(1, pl.Int64),
+    }
+
+
+def by_time(rows: pl.LazyFrame, **lengths: timedelta) -> pl.LazyFrame:
+    return rows.with_columns(**{name: pl.col("first_seen").dt.truncate(length) for name, length in lengths.items()})
+
+
+def payload(side: str) -> pl.Expr:
+    """Give a TCP side's bytes of data, or an estimate where the input counts only whole packets."""
+    headers = HEADERS + IPV6_EXTRA * pl.col("src_ip").str.contains(":", literal=True)
+    estimate = pl.col(f"{side}_bytes") - headers * pl.col(f"{side}_packets") - HANDSHAKE_OPTIONS
+    return pl.coalesce(f"{side}_payload_bytes", estimate.clip(0))
+
+
+def bit(number: pl.Expr) -> pl.Expr:
+    """Make a set of one of 64 members, which merges with others by bitwise OR."""
+    return pl.lit(2, pl.UInt64).pow((number % 64).cast(pl.UInt32))
+
+
+def sizes(size: pl.Expr) -> dict[str, pl.Expr]:
+    """Give the sums behind `SIZE_SPREAD`, as whole numbers so that their order cannot matter."""
+    step = pl.when(size > 0).then(size.log(2) * 16).cast(pl.Int64)
+    return {"sized": step.is_not_null().cast(pl.Int64), "steps": step, "squares": step * step}
+
+
+SIZE_SUMS = pl.sum("sized", "steps", "squares")
+_VARIANCE = pl.sum("squares") / pl.sum("sized") - (pl.sum("steps") / pl.sum("sized")) ** 2
+SIZE_SPREAD = (2 ** (_VARIANCE.clip(0).sqrt() / 16) - 1).fill_nan(0)  # 0.1 if sizes typically differ by a tenth
+
+
+def busiest(summary: pl.DataFrame, room: int) -> pl.DataFrame:
+    return summary.top_k(room, by=["flows", "last_seen"])
+
+
+def with_neighbours(minutes: pl.DataFrame, by: list[str], count: str) -> pl.DataFrame:
+    """Add as `nearby` each minute's count with that of its busier neighbour, since a burst may straddle two."""
+    minutes = minutes.sort(*by, "minute")
+    group, minute = pl.struct(by).hash(), pl.col("minute")
+    neighbours = (
+        pl.when(group.shift(step) == group, minute.shift(step) == minute - step * MINUTE).then(
+            pl.col(count).shift(step)
+        )
+        for step in (1, -1)
+    )
+    return minutes.with_columns(nearby=pl.col(count) + pl.max_horizontal(0, *neighbours))
+
+
+def hourly(rows: pl.DataFrame) -> pl.DataFrame:
+    """Sum finer rows up to activity."""
+    rows = rows.with_columns(window=pl.col("first_seen").dt.truncate(WINDOW))
+    return rows.group_by(ACTIVITY_KEYS).agg(FLOWS.sum(), *FIRST_AND_LAST)
