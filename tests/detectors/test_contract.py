@@ -115,7 +115,7 @@ def test_a_source_may_lack_all_but_the_basic_columns(detector, tables):
 
 @pytest.mark.parametrize("forged", [False, True])
 def test_a_flood_stays_within_the_cap_and_pushes_out_no_scan(tmp_path_factory, forged):
-    flows = oddwire.flows(saved(tmp_path_factory, stories.scans.ATTACKS)).with_columns(revision=0)
+    flows = oddwire.flows(saved(tmp_path_factory, stories.scans.ATTACKS)).with_columns(revision=0, final=True)
     number = pl.int_range(pl.len())
     many = pl.format("11.0.{}.{}", number // 256, number % 256)
     flood = flows.filter(state="REJ")[[0] * 60_000].with_columns(src_ip=pl.lit("10.8.0.99"))

@@ -1,6 +1,6 @@
 """Guessing is found in verdicts, requests and flows; forgetful people and stale jobs are left alone."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,6 +8,7 @@ import oddwire
 from oddwire.synthetic.pacing import paced
 from oddwire.synthetic.stories import guessing
 from oddwire.synthetic.stories.guessing import ftp_login, ssh_session, web_request
+from oddwire.synthetic.traffic import START
 
 HOST, SERVER, OUTSIDE = "10.1.0.5", "10.1.1.9", "203.0.113.7"
 
@@ -24,7 +25,7 @@ def found(severity, source):
 def scan_log(save):
     def scan(tries):
         lines = (
-            f"{datetime(2026, 1, 5, tzinfo=UTC) + timedelta(seconds=round(time)):%FT%T}+00:00 host sshd[{100 + number}]: "
+            f"{datetime.fromtimestamp(START + time, UTC).isoformat()} host sshd[{100 + number}]: "
             f"{'Accepted' if accepted else 'Failed'} password for {user} from {source} port 50000 ssh2\n"
             for number, (time, source, user, accepted) in enumerate(sorted(tries))
         )
