@@ -26,3 +26,19 @@ from oddwire.records.masking import mask_secrets
 def test_credentials_in_urls(uri, masked):
     rows = mask_secrets(pl.DataFrame({"uri": [uri], "referrer": [uri], "host": ["a:b@host"]}))
     assert rows.row(0) == (masked, masked, "host")
+
+
+@pytest.mark.parametrize(
+    ("uri", "masked"),
+    [
+        ("/in?user=a&password=hunter2'%20OR%201=1--", "/in?user=a&password=***#masked-sql-injection"),
+        ("/in?token=<script>x&next=1", "/in?token=***&next=1#masked-script-injection"),
+        ("/in?password=it's%20me;really", "/in?password=***"),
+        ("/in?id=1+AND+2=3&password=hunter2", "/in?id=1+AND+2=3&password=***"),
+        (None, None),
+    ],
+)
+def test_a_masked_attack_leaves_only_its_kind_however_often_it_is_read(uri, masked):
+    rows = mask_secrets(pl.DataFrame({"uri": [uri, "/?pwd=../../../x"], "referrer": "/", "host": "host"}))
+    assert rows["uri"].to_list() == [masked, "/?pwd=***#masked-path-traversal"]
+    assert mask_secrets(rows).equals(rows)

@@ -6,13 +6,17 @@ from oddwire.detectors.contract import Detector
 
 _MODULES = (
     "background",
+    "dns_tunnel",
     "flood",
+    "generated_domains",
     "host_sweep",
     "password_guessing",
     "port_scan",
     "request_flood",
     "signatures",
     "slow_exhaustion",
+    "smuggling",
+    "web_attack",
     "worm",
 )
 

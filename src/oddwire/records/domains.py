@@ -5,55 +5,46 @@ from functools import cache
 import polars as pl
 from publicsuffixlist import PSLFILE
 
-_NAME = pl.col("name")
-
-
-@cache
-def _rules() -> pl.Series:
-    """The list, with international names as they go on the wire."""
-    lines = pl.read_lines(PSLFILE).to_series().str.strip_chars()
-    rules = lines.filter((lines != "") & ~lines.str.starts_with("//"))
-    rules = pl.concat([rules, rules.filter(rules.str.starts_with("*.")).str.strip_prefix("*.")])
-    international = rules.filter(rules.str.contains(r"[^\x00-\x7f]"))
-    return pl.concat([rules, pl.Series([".".join(map(_ascii, rule.split("."))) for rule in international])])
+_DEEPEST_RULE = 8
+_NAME, _LABELS, _DEPTH = map(pl.col, ("name", "labels", "depth"))
 
 
 def _ascii(label: str) -> str:
     return label if label.isascii() else f"xn--{label.encode('punycode').decode()}"
 
 
-def _tail(name: pl.Expr, labels: int) -> pl.Expr:
-    return name.str.split(".").list.tail(labels).list.join(".")
+@cache
+def _rules() -> pl.DataFrame:
+    """Each `suffix` of the list, also as it goes on the wire, and how many `more` labels a domain under it has."""
+    lines = pl.read_lines(PSLFILE).to_series().str.strip_chars()
+    rules = lines.filter((lines != "") & ~lines.str.starts_with("//"))
+    international = rules.filter(rules.str.len_bytes() > rules.str.len_chars())
+    rules = pl.concat([rules, pl.Series([".".join(map(_ascii, rule.split("."))) for rule in international])])
+    more = pl.when(_NAME.str.starts_with("!")).then(0).when(_NAME.str.starts_with("*")).then(2).otherwise(1)
+    return rules.to_frame("name").select(suffix=_NAME.str.strip_chars_start("!*."), more=more)
 
 
 @cache
-def _deep_endings() -> pl.Series:
-    """The last two labels of the rules that have so many."""
-    rules = _rules().to_frame("name").filter(_NAME.str.contains(".", literal=True))
-    return rules.select(_tail(_NAME.str.strip_prefix("!"), 2).str.strip_prefix("*.").unique()).to_series()
-
-
-def _by_every_rule(names: pl.Series) -> pl.Series:
-    labels = names.str.split(".")
-    size, parent = pl.repeat(1, len(names), eager=True), labels.list.last()
-    for depth in range(2, int(labels.list.len().clip(upper_bound=8).max() or 0) + 1):  # type: ignore[arg-type]
-        suffix, rules = labels.list.tail(depth).list.join("."), _rules().implode()
-        matches = suffix.is_in(rules) | (("*." + parent).is_in(rules) & ~("!" + suffix).is_in(rules))
-        size, parent = size.set(matches & (labels.list.len() >= depth), depth), suffix
-    return labels.list.tail(pl.lit(size + 1)).list.join(".")
+def _top_level_domains() -> pl.Series:
+    return _rules()["suffix"].str.split(".").list.last().unique()
 
 
 def registered_domains(names: pl.Series) -> pl.Series:
     """Give example.co.uk for WWW.Example.co.uk. in lower case. A bare suffix or an address stays whole."""
     distinct = names.drop_nulls().unique()
-    rows = distinct.str.to_lowercase().str.strip_suffix(".").to_frame("name")
-    is_address = _NAME.str.contains(r"^[\d.]+$|:")
-    rows = rows.with_columns(domain=pl.when(is_address).then(_NAME).otherwise(_tail(_NAME, 2)))
-    endings = _deep_endings().implode()
-    deep = rows.select(pl.arg_where(pl.col("domain").is_in(endings) | _tail(pl.col("domain"), 1).is_in(endings)))
-    places = deep.to_series()
-    domains = rows["domain"].scatter(places, _by_every_rule(rows["name"].gather(places)))
-    return names.replace_strict(distinct, domains, default=None, return_dtype=pl.String)
+    rows = distinct.str.to_lowercase().str.strip_suffix(".").to_frame("name").with_row_index()
+    rows = rows.with_columns(labels=_NAME.str.split("."))
+    depths = pl.int_ranges(1, _LABELS.list.len().clip(upper_bound=_DEEPEST_RULE) + 1)
+    suffixes = rows.lazy().select("index", _LABELS, depth=depths).explode("depth")
+    suffixes = suffixes.select("index", _DEPTH, suffix=_LABELS.list.tail(_DEPTH).list.join("."))
+    # An exception (!) overrules the rest, of which the longest holds.
+    size, is_exception = _DEPTH + pl.col("more"), pl.col("more") == 0
+    matches = suffixes.join(_rules().lazy(), on="suffix")
+    sizes = matches.group_by("index").agg(exception=pl.when(is_exception).then(size).max(), longest=size.max())
+    domain = _LABELS.list.tail(pl.coalesce("exception", "longest", 2)).list.join(".")
+    domain = pl.when(_NAME.str.contains(r"^[0-9.]+$|:")).then(_NAME).otherwise(domain)
+    domains = rows.lazy().join(sizes, on="index", how="left", maintain_order="left").select(domain).collect()
+    return names.replace_strict(distinct, domains.to_series(), default=None, return_dtype=pl.String)
 
 
 def registered_domain(name: pl.Expr) -> pl.Expr:
@@ -62,4 +53,4 @@ def registered_domain(name: pl.Expr) -> pl.Expr:
 
 def has_public_suffix(name: pl.Expr) -> pl.Expr:
     """Whether a name in lower case ends in a top-level domain of the Internet, unlike .local, .lan or .corp."""
-    return _tail(name, 1).is_in(_rules().str.extract(r"([^.]+)$").unique().implode())
+    return name.str.split(".").list.last().is_in(_top_level_domains().implode())

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from oddwire.records.injections import MARKS, injections
+
 MASK = "${1}***"
 USER_INFO = r"(//)[^/?#&]*@"
 BEFORE_HOST = r"^()[^/?#]*@"  # as in CONNECT
@@ -13,6 +15,21 @@ IN_PATH = rf"(;{SECRET_NAME}=)[^?&;#]+"
 
 
 def mask_secrets(http: pl.DataFrame) -> pl.DataFrame:
-    urls = pl.col("uri", "referrer").str.replace_all(USER_INFO, f"{MASK}@").str.replace(BEFORE_HOST, f"{MASK}@")
-    urls = urls.str.replace_all(IN_QUERY, MASK).str.replace_all(IN_PATH, MASK)
-    return http.with_columns(urls, pl.col("host").str.replace(r"^.*@", ""))
+    return http.with_columns(_masked(http["uri"]), _masked(http["referrer"]), pl.col("host").str.replace(r"^.*@", ""))
+
+
+def _masked(urls: pl.Series) -> pl.Series:
+    original = urls.unique()
+    masked = original.str.replace_all(USER_INFO, f"{MASK}@").str.replace(BEFORE_HOST, f"{MASK}@")
+    masked = masked.str.replace_all(IN_QUERY, MASK).str.replace_all(IN_PATH, MASK)
+    changes = pl.DataFrame({"uri": original, "masked": masked}).filter(original != masked)
+    return urls.replace(changes["uri"], _with_marks(changes)) if len(changes) else urls
+
+
+def _with_marks(changes: pl.DataFrame) -> pl.Series:
+    """Where masking hid an attack, as in a password, name its kind. None of its text stays."""
+    attacks, masked = injections(changes["uri"]), changes["masked"]
+    if attacks.is_empty():
+        return masked
+    marks = changes["uri"].replace_strict(attacks["uri"], attacks["attack"].replace(MARKS), default="")
+    return masked.zip_with(masked.is_in(injections(masked)["uri"].implode()), masked + marks)

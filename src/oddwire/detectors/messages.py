@@ -1,0 +1,48 @@
+"""What the detectors of DNS look-ups and web requests share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from oddwire.detectors.episodes import finding
+from oddwire.detectors.tallies import FIRST_AND_LAST, ends
+from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
+from oddwire.records.networks import Networks, as_numbers
+
+MOST_ROWS = 400_000
+VARIANTS = 1024  # so many distinct messages are told apart for each host, site and hour
+
+_ENDS = ends("time", "time")
+ACTIVITY = (*(end.alias(name) for name, end in _ENDS.items()), _ENDS["first_seen"].dt.truncate(WINDOW).alias("window"))
+MEASURES = (pl.sum("flows"), *FIRST_AND_LAST)
+
+# Multicast DNS, LLMNR and NetBIOS stay on the link.
+ASKS_A_RESOLVER = ~pl.col("dst_port").is_in([137, 5353, 5355]).fill_null(False) & pl.col("src_ip").is_not_null()
+
+
+def keep_first(matters: pl.Expr) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
+    """Keep the rows that matter before others, and take from each source in turn, so that none crowds out another."""
+
+    def keep(summary: pl.DataFrame, room: int) -> pl.DataFrame:
+        turn = pl.struct(pl.all()).hash().rank("ordinal").over("source", matters)
+        return summary.bottom_k(room, by=[~matters, turn, "source"])
+
+    return keep
+
+
+def with_sides(rows: pl.DataFrame, home: Networks) -> pl.DataFrame:
+    """Mark `from_home` and `to_home`. The latter is null for a log that does not name its server."""
+    source, target = (pl.lit(as_numbers(rows[end])) for end in ("source", "target"))
+    return rows.with_columns(from_home=home.contain(source), to_home=home.contain(target))
+
+
+def without_forwarders(rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop what a resolver asks about a domain that it was itself asked about, and what outsiders ask home servers."""
+    rows = rows.filter(pl.col("from_home") | ~pl.col("to_home").fill_null(True))
+    asked = rows.filter(pl.col("source").ne_missing(pl.col("target"))).select("domain", source="target")
+    return rows.join(asked, on=["source", "domain"], how="anti")
+
+
+def finding_of(rows: pl.DataFrame, **explanation: Any) -> Finding:
+    return finding(rows.group_by(ACTIVITY_KEYS).agg(MEASURES), **explanation)
