@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
@@ -16,7 +16,7 @@ from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
 from oddwire.readers.captures import CAPTURE
-from oddwire.readers.contract import Progress, Reading
+from oddwire.readers.contract import Matcher, Progress, Reading
 from oddwire.readers.inputs import Input, PathLike, Paths, find_inputs
 from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
@@ -56,6 +56,9 @@ def scan(
     *,
     site: PathLike | None = None,
     home_net: str | Iterable[str] = (),
+    rules: Paths = (),
+    indicators: Paths = (),
+    rule_variables: Mapping[str, str] | None = None,
     model: "Model | PathLike | None" = None,
     false_alarm_rate: float | None = None,
     **options: Unpack[ReadOptions],
@@ -64,20 +67,32 @@ def scan(
 
     A `site` gives its settings and allow-list, and keeps the incidents.
     `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
+    `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
     """
     if site is not None:
         from oddwire.api.site_scan import SiteScan
 
         visit = SiteScan(site)
         home_net, options = home_net or visit.settings.home_networks, {"timezone": visit.settings.timezone, **options}
-    home, stage = _home(home_net), None
+        rules, indicators = (
+            rules or visit.paths(visit.settings.rules),
+            indicators or visit.paths(visit.settings.indicators),
+        )
+        rule_variables = {**visit.settings.rule_variables, **(rule_variables or {})}
+    home, stage, matcher = _home(home_net), None, None
+    if rules or indicators:
+        from oddwire.rules.matcher import RuleMatcher
+
+        matcher = RuleMatcher(rules, indicators, rule_variables or {}, home)
     if model is not None:
         from oddwire.api.model_scan import ModelStage
 
         stage = ModelStage(model, false_alarm_rate)
     elif false_alarm_rate is not None:
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
-    reader = _reader(find_inputs(paths), {reduction.table for reduction in reductions_of(DETECTORS)}, options)
+    reader = _reader(
+        find_inputs(paths), {reduction.table for reduction in reductions_of(DETECTORS)}, options, matcher=matcher
+    )
     if stage:
         result = runs.analyse(reader, stage.batches(reader.batches()), [*DETECTORS, stage.detector], home)
     else:
@@ -182,14 +197,21 @@ def _home(networks: str | Iterable[str]) -> Networks | None:
     return home if home.members else None
 
 
-def _reader(inputs: list[Input], tables: Iterable[str], options: ReadOptions, labels: bool = False) -> Reader:
+def _reader(
+    inputs: list[Input],
+    tables: Iterable[str],
+    options: ReadOptions,
+    labels: bool = False,
+    matcher: Matcher | None = None,
+) -> Reader:
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     flow, log = (
         kind(**{name: value for name, value in options.items() if name in kind.__dataclass_fields__})  # type: ignore[arg-type]
         for kind in (FlowSettings, LogSettings)
     )
-    return Reader(inputs, Reading(flow, log, frozenset(tables), labels, progress=options.get("progress")))  # type: ignore[arg-type]
+    tables = {*tables, *(matcher.tables if matcher else ())}
+    return Reader(inputs, Reading(flow, log, frozenset(tables), labels, matcher, progress=options.get("progress")))  # type: ignore[arg-type]
 
 
 def _why_nothing(read: Inspection) -> str:

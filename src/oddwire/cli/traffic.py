@@ -36,6 +36,17 @@ def scan(
         Path | None, typer.Option(metavar="DIR", help="Use this site's settings, and keep the incidents there.")
     ] = None,
     home_net: HomeNet = None,
+    rules: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Suricata or Snort rules, or a folder of them. May repeat."),
+    ] = None,
+    indicators: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A list of addresses, networks, domains or JA4s. May repeat."),
+    ] = None,
+    rule_var: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable of the rules. May repeat.")
+    ] = None,
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
     ] = None,
@@ -53,6 +64,9 @@ def scan(
             inputs,
             site=site,
             home_net=home_net or (),
+            rules=rules or (),
+            indicators=indicators or (),
+            rule_variables={name: value for name, _, value in (text.partition("=") for text in rule_var or ())},
             model=model,
             false_alarm_rate=false_alarm_rate,
             progress=progress,

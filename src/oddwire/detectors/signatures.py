@@ -1,101 +1,146 @@
-"""Another sensor's signature hits, gathered into one finding for each home host and episode."""
+"""Hits of rules and indicators, our own or another sensor's, gathered into a finding for each home host and episode."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.attempts import STRANGERS_THAT_SHOW_EXPOSURE, time_taken
+from oddwire.detectors.attempts import ATTEMPTS, IS_ICMP, IS_PROBE, STRANGERS_THAT_SHOW_EXPOSURE, time_taken
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.protocols import TCP, UDP
 from oddwire.records.severity import Severity
+from oddwire.records.tables import EPOCH, OWN_ALERTS
 from oddwire.records.wording import counted
 
 MOST_ROWS = 200_000
 LONGEST_NAME = 200
 # Priorities, as in classification.config: 1 is an attack or malware, 2 an attempt, 3 a probe, and 4 a plain event.
 SEVERITIES = {1: Severity.HIGH, 2: Severity.MEDIUM, 3: Severity.LOW, 4: Severity.INFO}
-LAST_ALERT, CONTEXT, LEAST = 2, 3, 4
+ATTACK, LAST_ALERT, CONTEXT, LEAST = 1, 2, 3, 4
 # Emerging Threats' sets that describe traffic without accusing it, whatever their class, and the engine's own events.
 INFORMATIONAL = r"^(?:(?:ET|ETPRO|GPL) (?:INFO|POLICY|HUNTING|CHAT|GAMES|P2P|ICMP_INFO)|SURICATA) "
-RULE = ("signature_id", "signature", "category", "priority")
+RULE = ("signature_id", "signature", "indicator", "category", "technique", "priority")
+EVERY_WORLD = 0b1111
+UNNAMED_SERVER = "the web server"  # whose own log does not give its address
 
-PRIORITY = pl.col("priority")
+PRIORITY, INBOUND, IS_INDICATOR = pl.col("priority"), pl.col("inbound"), pl.col("indicator").is_not_null()
 
 
 def _rows(alerts: pl.LazyFrame) -> pl.LazyFrame:
-    priority = PRIORITY.fill_null(CONTEXT).clip(1, LEAST)
+    priority, time = PRIORITY.fill_null(CONTEXT).clip(1, LEAST), pl.col("time").fill_null(EPOCH)
     is_informational = pl.col("signature").str.contains(INFORMATIONAL)
-    return alerts.drop_nulls(["src_ip", "dst_ip"]).select(
+    alerts = alerts.match_to_schema(OWN_ALERTS, missing_columns="insert")
+    return alerts.drop_nulls("src_ip").select(
         "proto",
         "signature_id",
+        "indicator",
+        "technique",
+        pl.col("worlds").fill_null(EVERY_WORLD),
         pl.col("signature", "category").str.head(LONGEST_NAME),
         priority=pl.when(is_informational).then(priority.clip(CONTEXT)).otherwise(priority),
         source="src_ip",
         target="dst_ip",
-        port="dst_port",
-        window=pl.col("time").dt.truncate(WINDOW),
+        port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+        window=time.dt.truncate(WINDOW),
         hits=pl.lit(1, pl.Int64),
-        first_seen="time",
-        last_seen="time",
+        first_seen=time,
+        last_seen=time,
     )
 
 
 def _keep(summary: pl.DataFrame, room: int) -> pl.DataFrame:
     """Let the rules take turns, the most urgent first, so that one rule's storm pushes out no other rule."""
-    rows = summary.sort("last_seen", *ACTIVITY_KEYS, *RULE, descending=True)
-    return rows.sort(pl.int_range(pl.len()).over("signature_id"), PRIORITY, maintain_order=True).head(room)
+    rows = summary.sort("last_seen", *ACTIVITY_KEYS, *RULE, "worlds", descending=True)
+    turn = pl.int_range(pl.len()).over("signature_id", "indicator")
+    return rows.sort(turn, PRIORITY, maintain_order=True).head(room)
 
 
 def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
-    """Anchor each hit to its home host. A rule that the whole Internet trips is context, unless it has priority 1."""
-    source, target = (home.contain(pl.lit(as_numbers(summary[end]))) for end in ("source", "target"))
-    rows, inbound = summary.with_columns(inbound=target & ~source), pl.col("inbound")
-    strangers = pl.col("source").n_unique().over("signature_id", "inbound")
-    is_background = inbound & (PRIORITY == LAST_ALERT) & (strangers >= STRANGERS_THAT_SHOW_EXPOSURE)
-    return rows.with_columns(
-        priority=pl.when(is_background).then(CONTEXT).otherwise(PRIORITY),
-        anchor=pl.when(inbound).then("target").otherwise("source"),
-    )
+    """Keep the hits that hold with these home networks, and anchor each to its home host."""
+    source, target = (home.contain(pl.lit(as_numbers(summary[end]))).fill_null(True) for end in ("source", "target"))
+    world = pl.lit(2).pow(2 * source.cast(pl.UInt8) + target.cast(pl.UInt8))
+    rows = summary.with_columns(inbound=target & ~source).filter(pl.col("worlds") & world > 0)
+    return rows.with_columns(anchor=pl.when(INBOUND).then("target").otherwise("source").fill_null(UNNAMED_SERVER))
+
+
+def _weighed(scene: Scene) -> pl.DataFrame:
+    """From outside, a mere probe is context. So is what the whole Internet trips, unless it has priority 1."""
+    rows, attempts = scene[HITS], scene[ATTEMPTS]
+    probes = attempts.filter(IS_PROBE).select(*ACTIVITY_KEYS, probed=True)
+    rows = rows.join(probes, on=ACTIVITY_KEYS, how="left", nulls_equal=True, maintain_order="left")
+    priority = pl.when(INBOUND & IS_INDICATOR).then(PRIORITY.clip(LAST_ALERT)).otherwise(PRIORITY)
+    is_exploit = (priority == ATTACK) & pl.col("proto").eq_missing(UDP)  # one datagram may be all that it needs
+    strangers = pl.col("source").n_unique().over("signature_id", IS_INDICATOR, INBOUND, "probed")
+    is_common = (priority == LAST_ALERT) & (strangers >= STRANGERS_THAT_SHOW_EXPOSURE)
+    is_context = INBOUND & (is_common | (pl.col("probed") & ~is_exploit))
+    return rows.with_columns(priority=pl.when(is_context).then(priority.clip(CONTEXT)).otherwise(priority))
 
 
 def _explain(rows: pl.DataFrame) -> Finding:
     rules = rows.group_by(RULE).agg(pl.sum("hits")).sort(PRIORITY, -pl.col("hits"), *RULE[:-1])
     lead, anchor = rules.row(0, named=True), rows["anchor"][0]
-    peers = rows.select(peer=pl.when("inbound").then("source").otherwise("target"))["peer"]
+    peers = rows.select(peer=pl.when(INBOUND).then("source").otherwise("target").fill_null(UNNAMED_SERVER))["peer"]
     peer = peers[0] if peers.n_unique() == 1 else counted(peers.n_unique(), "host")
-    others = f" and {counted(len(rules) - 1, 'other rule')}" if len(rules) > 1 else ""
+    matched, explanation = (_of_indicators if lead["indicator"] else _of_rules)(rules, lead)
+    explanation["evidence"]["peers"] = commonest(peers)
     # One packet may trip several rules.
     activity = rows.group_by(*ACTIVITY_KEYS).agg(pl.min("first_seen"), pl.max("last_seen"), flows=pl.max("hits"))
     return finding(
         activity,
-        kind="signature",
         severity=SEVERITIES[lead["priority"]],
         family="signatures" if lead["priority"] <= LAST_ALERT else "informational signatures",
         anchor=anchor,
-        summary=f"Traffic between {anchor} and {peer} "
-        f'matched "{lead["signature"] or lead["signature_id"]}"{others} '
+        summary=f"Traffic between {anchor} and {peer} matched {matched} "
         f"{counted(int(rules['hits'].sum()), 'time')} in {time_taken(rows)}.",
         unmistakable=True,
-        could_be="a rule that also matches harmless traffic",
-        evidence={"rules": len(rules), "signatures": rules.head(SAMPLE_SIZE).to_dicts(), "peers": commonest(peers)},
+        forgeable=rows.select((INBOUND & (pl.col("probed").is_not_null() | (pl.col("proto") != TCP))).all()).item(),
+        **explanation,
     )
 
 
+def _of_rules(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    others = f" and {counted(len(rules) - 1, 'other rule')}" if len(rules) > 1 else ""
+    return f'"{lead["signature"] or lead["signature_id"]}"{others}', {
+        "kind": "signature",
+        "technique": next(iter(rules["technique"].drop_nulls()), None),
+        "could_be": "a rule that also matches harmless traffic",
+        "evidence": {
+            "rules": len(rules),
+            "signatures": rules.drop("indicator", "technique").head(SAMPLE_SIZE).to_dicts(),
+        },
+    }
+
+
+def _of_indicators(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    entries = rules["indicator"].unique(maintain_order=True)
+    others = f" and {counted(len(entries) - 1, 'other indicator')}" if len(entries) > 1 else ""
+    are_domains = entries.str.contains(r"\.[a-z][a-z0-9-]*$").all()
+    return f"the indicator {lead['indicator']} of {lead['category']}{others}", {
+        "kind": "indicator",
+        "domains": tuple(entries) if are_domains else (),
+        "could_be": "an entry that is out of date, or an address that many sites share",
+        "evidence": {"indicators": rules.select("indicator", "hits", list="category").head(SAMPLE_SIZE).to_dicts()},
+    }
+
+
 def score(scene: Scene) -> Iterator[Finding]:
+    rows = _weighed(scene)
     for tier in (PRIORITY <= LAST_ALERT, PRIORITY > LAST_ALERT):
-        yield from map(_explain, each_episode(scene[HITS].filter(tier), "anchor"))
+        for kind in (~IS_INDICATOR, IS_INDICATOR):
+            yield from map(_explain, each_episode(rows.filter(tier, kind), "anchor"))
 
 
 HITS = Reduction(
     name="signature hits",
     table="alerts",
     rows=_rows,
-    keys=(*ACTIVITY_KEYS, *RULE),
+    keys=(*ACTIVITY_KEYS, *RULE, "worlds"),
     measures=(pl.sum("hits"), pl.min("first_seen"), pl.max("last_seen")),
     cap=MOST_ROWS,
     keep=_keep,
     prepare=_prepare,
 )
-DETECTOR = Detector(sees=None, needs=(HITS,), score=score)
+DETECTOR = Detector(sees=None, needs=(HITS,), score=score, context=(ATTEMPTS,))

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
+import polars as pl
+
 from oddwire.readers.inputs import Input, Stream, open_input
 from oddwire.records.settings import FlowSettings, LogSettings
 from oddwire.records.tables import TABLES, Batch
@@ -57,8 +59,12 @@ class Tap(Protocol):
 class Matcher(Protocol):
     """Looks for signatures while the input is read."""
 
+    tables: frozenset[str]
+    """Those that it looks at."""
+
     def tap(self, meter: "Meter", reading: "Reading") -> Tap: ...
-    def hits(self, batch: Batch, from_packets: bool) -> Batch: ...
+    def hits(self, batch: Batch, from_packets: bool) -> Iterator[pl.DataFrame]: ...
+    def account(self, ledger: Ledger) -> None: ...
 
 
 @dataclass

@@ -7,12 +7,13 @@ import polars as pl
 import polars.selectors as cs
 
 from oddwire.errors import OddwireError
+from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import Format, Reading
 from oddwire.readers.formats import formats
 from oddwire.readers.inputs import Input, head_of
 from oddwire.records.inspection import Inspection
 from oddwire.records.masking import mask_secrets
-from oddwire.records.tables import FLOW_REVISIONS, TABLES, Batch
+from oddwire.records.tables import FLOW_REVISIONS, OWN_ALERTS, TABLES, Batch
 from oddwire.records.wording import counted
 
 OTHER_CAPTURE_FORMATS = {b"snoop\0\0\0": "Solaris snoop", b"GMBU": "Microsoft Network Monitor", b"XCP\0": "NetXRay"}
@@ -36,14 +37,23 @@ class Reader:
         reading.total_bytes = None if None in sizes else sum(filter(None, sizes))
 
     def schema(self, table: str) -> pl.Schema:
+        if table == "alerts" and self._reading.matcher:
+            return OWN_ALERTS
         labelled = table == "flows" and self._reading.labels
         return pl.Schema({**TABLES[table], **({"label": pl.String()} if labelled else {})})
 
     def batches(self) -> Iterator[Batch]:
+        matcher = self._reading.matcher
         for kind, inputs in self._groups.items():
             first_id = self._next_flow_id
             for batch in kind.read(inputs, self._reading):
-                yield {name: self._conform(name, rows, first_id) for name, rows in batch.items() if len(rows)}
+                yield (
+                    tables := {name: self._conform(name, rows, first_id) for name, rows in batch.items() if len(rows)}
+                )
+                for hits in matcher.hits(tables, kind is CAPTURE) if matcher else ():
+                    yield {"alerts": self._conform("alerts", hits, first_id)}
+        if matcher:
+            matcher.account(self._ledger)
         if len(skipped := self._ledger.skipped_files) == self._files:
             name, reason = next(iter(skipped.items()))
             others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""

@@ -93,6 +93,10 @@ ALERTS = pl.Schema(
     }
 )
 
+# With rules or indicators of our own, alerts say more. `worlds` has the bit 2 × client + server set if the hit holds
+# where those ends are at home (1) or not (0), which is inferred only later. An indicator's category is its list.
+OWN_ALERTS = pl.Schema({**ALERTS, **_each(pl.String, "technique", "indicator"), "worlds": pl.UInt8()})
+
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
 

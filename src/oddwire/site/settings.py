@@ -24,6 +24,11 @@ home_networks = []
 # The zone of log times that name none.
 timezone = "UTC"
 
+# Files or folders of Suricata rules and of indicators. A relative path starts at this folder.
+# rules = ["local.rules"]
+# indicators = ["blocklist.txt"]
+# rule_variables = { HTTP_PORTS = "[80,8080]" }
+
 # `oddwire allow` adds entries like this one, and so may you:
 # [[allow]]
 # kind = "port_scan"
@@ -36,6 +41,9 @@ timezone = "UTC"
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     home_networks: tuple[str, ...] = ()
     timezone: str = LogSettings.timezone
+    rules: tuple[str, ...] = ()
+    indicators: tuple[str, ...] = ()
+    rule_variables: dict[str, str] = msgspec.field(default_factory=dict)
     allow: tuple[Allowance, ...] = ()
 
     def __post_init__(self) -> None:

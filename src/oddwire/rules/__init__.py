@@ -1,0 +1,1 @@
+"""Suricata and Snort rules and lists of indicators: their language, and the search for them."""

@@ -1,0 +1,92 @@
+"""Reads lists of indicators, as feeds and people write them."""
+
+from contextlib import suppress
+from ipaddress import IPv6Network
+
+import polars as pl
+
+from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, as_numbers
+
+NUMBER = pl.UInt128
+FANGS = {"[.]": ".", "(.)": ".", "{.}": ".", "[dot]": ".", "(dot)": ".", "[:]": ":", "[://]": "://", "\\.": "."}
+_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
+_IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
+ADDRESSES = rf"(?-u)^{_IPV4}(?:/(?:3[0-2]|[12]?\d)|-{_IPV4})?$"
+DOMAIN = r"^(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}$"
+JA4 = r"^[tqd][0-9a-z]{9}_[0-9a-f]{12}_[0-9a-f]{12}$"
+SINKHOLE = r"^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|255\.255\.255\.255|f[ef][0-9a-f]{2}::[0-9](?:%\w+)?)\s+[a-z0-9]"
+LOCAL_NAME = r"^(?:local(?:host(?:\.localdomain)?)?|broadcasthost|ip6-\w+|0\.0\.0\.0)$"
+
+ENTRY = pl.col("entry")
+
+
+def entries(text: str) -> pl.DataFrame:
+    """Return each `entry` with its `line`, and either `is_name` or the `first` and `last` address. Others are junk."""
+    rows = pl.read_lines(text.encode(errors="replace"), name="entry").with_row_index("line", 1)
+    plain = ENTRY.str.to_lowercase().str.replace_many(FANGS).str.replace(r"(?:#|^\s*[;!]|(?:^|\s)//).*", "")
+    rows = rows.with_columns(plain.str.strip_chars().str.strip_chars_start("\"'"))
+    names_of_hosts_file = rows.filter(ENTRY.str.contains(SINKHOLE)).with_columns(
+        ENTRY.str.extract_all(r"\S+").list.slice(1)
+    )
+    first_fields = rows.filter(~ENTRY.str.contains(SINKHOLE)).with_columns(ENTRY.str.replace(r"[\s,;\"'].*", ""))
+    rows = pl.concat([first_fields, names_of_hosts_file.explode("entry")])
+    # A URL with a path stays junk, since its host may serve the innocent too.
+    bare = ENTRY.str.replace(r"^(?:[a-z]+://|\|\||\*?\.)", "").str.strip_chars_end("/^.")
+    bare = pl.when(bare.str.contains(r"^[^:]+:\d+$|\]:\d+$")).then(bare.str.replace(r":\d+$", "")).otherwise(bare)
+    rows = rows.with_columns(bare.str.strip_chars("[]")).filter(ENTRY != "", ~ENTRY.str.contains(LOCAL_NAME))
+    foreign = rows.filter(ENTRY.str.contains(r"[^\x00-\x7f]"))["entry"].unique()
+    rows = rows.with_columns(ENTRY.replace({name: _on_the_wire(name) for name in foreign}))
+    is_ipv4, is_ipv6 = ENTRY.str.contains(ADDRESSES), ENTRY.str.contains(r"^[0-9a-f.]*:[0-9a-f:.]+(?:/\d+)?$")
+    others = rows.filter(~is_ipv4, ~is_ipv6).with_columns(is_name=ENTRY.str.contains(f"{DOMAIN}|{JA4}"))
+    rows = pl.concat([_ipv4_ranges(rows.filter(is_ipv4)), _ipv6_ranges(rows.filter(is_ipv6)), others], how="diagonal")
+    return rows.with_columns(pl.col("is_name").fill_null(False))
+
+
+def covers_local_block() -> pl.Expr:
+    """Firewall lists hold the private and multicast blocks whole, as addresses that the Internet must not use."""
+    blocks = (*PRIVATE.members, *NO_SINGLE_HOST.members)
+    firsts, lasts = (numbers(pl.Series([str(block[end]) for block in blocks])) for end in (0, -1))
+    return pl.any_horizontal(
+        (pl.col("first") <= pl.lit(first, NUMBER)) & (pl.col("last") >= pl.lit(last, NUMBER))
+        for first, last in zip(firsts, lasts, strict=True)
+    ).fill_null(False)
+
+
+def numbers(addresses: pl.Series) -> pl.Series:
+    """Give IPv4 its place among the numbers of IPv6."""
+    is_ipv6 = addresses.str.contains(":", literal=True)
+    ipv6 = as_numbers(addresses.filter(is_ipv6)).str.to_integer(base=16, dtype=NUMBER)
+    return pl.select(_ipv4(pl.lit(addresses))).to_series().scatter(is_ipv6.arg_true(), ipv6)
+
+
+def _ipv4(address: pl.Expr) -> pl.Expr:
+    octets = address.str.split_exact(".", 3).struct
+    number = sum(octets[place].cast(pl.UInt64, strict=False) * (1 << 24 - 8 * place) for place in range(4))
+    return (pl.lit(int(IPV4_MAPPED, 16) << 32, pl.UInt64) + number).cast(NUMBER)
+
+
+def _ipv4_ranges(rows: pl.DataFrame) -> pl.DataFrame:
+    ends = ENTRY.str.split_exact("-", 1).struct
+    block = ends[0].str.split_exact("/", 1).struct
+    size = pl.lit(2, pl.UInt64).pow(32 - block[1].cast(pl.UInt32).fill_null(32)).cast(NUMBER)
+    rows = rows.with_columns(start=block[0], end=ends[1], size=size)
+    first = _ipv4(pl.col("start")) // pl.col("size") * pl.col("size")
+    return rows.select("line", ENTRY, first=first, last=pl.coalesce(_ipv4(pl.col("end")), first + pl.col("size") - 1))
+
+
+def _ipv6_ranges(rows: pl.DataFrame) -> pl.DataFrame:
+    ranges = pl.DataFrame(map(_ipv6_range, rows["entry"]), {"first": NUMBER, "last": NUMBER}, orient="row")
+    return rows.hstack(ranges)
+
+
+def _ipv6_range(entry: str) -> tuple[int | None, int | None]:
+    with suppress(ValueError):
+        network = IPv6Network(entry, strict=False)
+        return int(network.network_address), int(network.network_address) + (1 << 128 - network.prefixlen) - 1
+    return None, None
+
+
+def _on_the_wire(name: str) -> str:
+    with suppress(UnicodeError):
+        return name.encode("idna").decode()
+    return name

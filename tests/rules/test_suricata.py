@@ -1,0 +1,33 @@
+"""Hits agree with Suricata's."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from ruled import every_keyword, hits, suricatas_hits
+
+from oddwire.rules.keywords import KEYWORDS
+
+KEYWORD_RULES, EVERYDAY_RULES = (Path(__file__).with_name(f"{name}.rules") for name in ("keywords", "everyday"))
+# Suricata tries a rule with a negated address on every packet, and an anchored one on both segment and stream.
+COUNTED_OTHERWISE = (2, 42)
+
+needs_suricata = pytest.mark.skipif(not shutil.which("suricata"), reason="needs Suricata")
+
+
+def test_the_rules_use_every_keyword():
+    assert set(KEYWORDS) - set(re.findall(r"[(;]\s*\\?\s*([\w.]+)", KEYWORD_RULES.read_text())) == set()
+
+
+def test_each_rule_matches_or_stays_quiet_as_meant(save):
+    sids = set(map(int, re.findall(r"sid:(\d+)", KEYWORD_RULES.read_text())))
+    assert {key[0] for key in hits(save(every_keyword()), KEYWORD_RULES)} == {sid for sid in sids if sid < 9000}
+
+
+@needs_suricata
+def test_on_made_up_traffic(save, tmp_path):
+    capture = save(every_keyword())
+    ours, theirs = hits(capture, KEYWORD_RULES), suricatas_hits(capture, KEYWORD_RULES, tmp_path)
+    assert ours.keys() == theirs.keys()
+    assert {key[0] for key in ours if ours[key] != theirs[key]} <= set(COUNTED_OTHERWISE)
