@@ -6,12 +6,15 @@ from oddwire.detectors.contract import Detector
 
 _MODULES = (
     "background",
+    "beacon",
     "dns_tunnel",
+    "exfiltration",
     "flood",
     "generated_domains",
     "host_sweep",
     "password_guessing",
     "port_scan",
+    "remote_control",
     "request_flood",
     "signatures",
     "slow_exhaustion",

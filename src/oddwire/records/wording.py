@@ -25,3 +25,10 @@ def listed(items: Sequence[str], total: int, most: int = 4) -> str:
     if total > len(named):
         named.append(f"{total - len(named):,} more")
     return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+
+
+def in_bytes(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= 2 * scale:
+            return f"{round(size / scale):,} {unit}"
+    return counted(size, "byte")

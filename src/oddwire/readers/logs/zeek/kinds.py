@@ -73,6 +73,9 @@ def _conn(rows: Rows) -> None:
     rows.add(start=start, end=end)
     if "service" in rows.frame:
         rows.add(services(rows.frame["service"]))
+    if "history" in rows.frame:  # it does not count flags, but it tells a connection joined midstream
+        no_syn = (proto == TCP) & ~pl.col("history").str.contains("S", literal=True)
+        rows.add(src_syn=pl.when(no_syn).then(pl.lit(0, pl.UInt32)))
     present = set(rows.frame["proto"].unique())
     if ICMP in present:
         is_icmpv6 = (proto == ICMP) & pl.col("src_ip").str.contains(":", literal=True)
@@ -111,7 +114,7 @@ CONN = Kind(
     "flows",
     ("conn_state", "proto"),
     {
-        **_same("proto", "service", "community_id"),
+        **_same("proto", "service", "community_id", "history"),
         "ip_proto": ("ip_proto", pl.Int32),
         "duration": ("duration", pl.Float64),
         "conn_state": ("state", TEXT),

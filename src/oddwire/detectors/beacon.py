@@ -1,0 +1,101 @@
+"""A host checks in with one place again and again, to a beat."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from oddwire.detectors.attempts import IS_ICMP, PROTO
+from oddwire.detectors.contract import Detector, Scene
+from oddwire.detectors.control import ports, rhythm, suspicion
+from oddwire.detectors.control.calls import CALLS, REQUESTS
+from oddwire.detectors.control.places import places_of, tidy_names, with_channels
+from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
+from oddwire.records.incidents import Finding, Picture
+from oddwire.records.protocols import TCP
+from oddwire.records.tables import TIME
+from oddwire.records.wording import counted, duration
+
+LARGEST_CHECK_IN = 50_000  # bytes received, which leaves room for a chain of certificates; more is a stream
+SIZE_SWING, STEADY_SHARE = 0.1, 0.7
+POINTS_PICTURED = 300
+
+_CALLS = pl.col("calls")
+_SIZE = pl.col("sent") / pl.col("flows")
+SIGNS = (
+    Sign(1, "40 check-ins or more", _CALLS >= 40),
+    Sign(1, "240 check-ins or more", _CALLS >= 240),
+    Sign(1, "check-ins of one size", pl.col("steady") >= STEADY_SHARE),
+    Sign(2, "gaps that vary as if on purpose", rhythm.IS_JITTERED),
+    suspicion.ALONE,
+    Sign(-2, "a plain ping on a timer", IS_ICMP & ~pl.col("misfit") & ~rhythm.IS_JITTERED),
+    Sign(-2, "one socket, as for a keep-alive", ~IS_ICMP & pl.col("one_socket")),
+    Sign(-3, "both ends at home", INSIDE),
+)
+
+
+def _frequent(minutes: pl.DataFrame) -> pl.DataFrame:
+    often = pl.col("seconds").bitwise_count_ones().sum().over("channel") >= rhythm.FEWEST_CALLS
+    return minutes.filter(often & (pl.len().over("channel") > rhythm.SHORTEST_RUN // 60))
+
+
+def _requests(scene: Scene) -> pl.DataFrame:
+    """Time HTTP's requests too: many may share a connection, and a proxy's log has no flows."""
+    rows = with_channels(tidy_names(scene[REQUESTS]).with_columns(proto=pl.lit(TCP, pl.Int32)))
+    return _frequent(rows).with_columns(pl.col("channel").hash(), service=pl.lit("http"), misfit=False)
+
+
+def _beating(minutes: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
+    channels = minutes.group_by("channel").agg(
+        *suspicion.TOTALS,
+        size=_SIZE.median(),
+        answer=(pl.col("received") / pl.col("flows")).median().fill_null(0),
+        steady=((_SIZE - _SIZE.median()).abs() <= SIZE_SWING * _SIZE.median()).mean(),
+        one_socket=pl.col("own_port").min() == pl.col("own_port").max(),
+    )
+    # Slices of one long connection are no calls, and one that says nothing only tests that the Internet is there.
+    sliced = (PROTO == TCP) & pl.col("one_socket").fill_null(False)
+    silent = pl.col("size").eq_missing(0) & ~ports.IS_ODD_PORT & ~IS_ICMP
+    channels = channels.join(rhythm.rhythms(gaps), on="channel")
+    return channels.filter(rhythm.KEEPS_A_BEAT, ~sliced, ~silent, pl.col("answer") <= LARGEST_CHECK_IN)
+
+
+def _explain(gaps: pl.DataFrame, channel: Channel) -> dict[str, Any]:
+    shown = gaps.filter(channel=channel["channel"]).head(POINTS_PICTURED)
+    times = (shown["time"] * 10**6).cast(TIME)
+    return {
+        "summary": f"{channel['source']} checked in with {suspicion.where(channel)} "
+        f"{counted(channel['calls'], 'time')} in {duration(channel['last_seen'] - channel['first_seen'])}, "
+        f"about {duration(timedelta(seconds=channel['period']))} apart.",
+        "technique": suspicion.technique(channel),
+        "could_be": "an updater, a monitoring agent or a page that refreshes itself",
+        "picture": Picture("time", "seconds since the last check-in", times.to_list(), shown["gap"].to_list()),
+        "evidence": {
+            "check_ins": channel["calls"],
+            "period_seconds": channel["period"],
+            "share_on_the_beat": round(channel["beats"] / (channel["calls"] - 1), 2),
+            "jitter": round(channel["spread"] / channel["period"], 2),
+            "usual_bytes_sent": channel["size"] and round(channel["size"]),
+        },
+    }
+
+
+def score(scene: Scene) -> Iterator[Finding]:
+    places = places_of(scene)
+    calls = suspicion.with_open_flows(_frequent(places.calls).filter("opened"))
+    minutes = pl.concat([calls, _requests(scene)], how="diagonal_relaxed")
+    if minutes.is_empty():
+        return
+    gaps = rhythm.gaps_between(minutes)
+    channels = places.from_home(_beating(minutes, gaps)).filter(~INSIDE | rhythm.IS_JITTERED)
+    if channels.is_empty():
+        return
+    channels = suspicion.weighed(places, channels, SIGNS)
+    channels = channels.unique(["source", "place", "proto", "port"], keep="first", maintain_order=True)
+    gaps = gaps.join(channels, on="channel", how="semi", maintain_order="left")
+    yield from suspicion.findings("beacon", channels, minutes, partial(_explain, gaps))
+
+
+DETECTOR = Detector("beacons", (CALLS, REQUESTS), score, suspicion.NAMES)

@@ -1,0 +1,1 @@
+"""What beacons, remote control and exfiltration share: a host's calls to a place, and how odd that place is."""

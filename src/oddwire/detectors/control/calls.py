@@ -1,0 +1,158 @@
+"""Who called which port of which host in which seconds, and how much each side said."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from oddwire.detectors.attempts import IS_ICMP, PROTO
+from oddwire.detectors.contract import Reduction
+from oddwire.records.protocols import ICMP, ICMPV6, TCP, UDP
+
+MOST_CALLS, MOST_NAMES = 1_000_000, 500_000
+MINUTES_KEPT_WHEN_FULL = 256
+LONG, LARGE = timedelta(seconds=20), 1_000_000  # a flow of less is no session and no upload
+USUAL_ECHO = 100  # bytes of IP; ping sends 60, 84 or, over IPv6, 104
+# Names, addresses and time: periodic on every host. Tunnels in DNS have their own detector.
+HOUSEKEEPING_PORTS = [53, 67, 68, 123, 137, 138, 546, 547, 853, 1900, 5353, 5355]
+
+_STATE, _SERVICE = pl.col("state"), pl.col("service")
+_ROUTE = ("source", "target", "proto", "port")
+_MEASURES = (
+    pl.col("seconds").bitwise_or(),
+    pl.sum("flows", "sent", "received"),
+    pl.min("first_seen", "own_port"),
+    pl.max("last_seen", "longest", "most_sent", "most_received", "replies", "service", "opened", "misfit"),
+)
+
+
+def _payload(side: str) -> pl.Expr:
+    """Where only packets are measured, take off the headers: TCP's with time stamps, if there is room for them."""
+    size, packets = pl.col(f"{side}_bytes"), pl.col(f"{side}_packets").fill_null(0)
+    header = pl.when(PROTO != TCP).then(28).when(size >= 52 * packets).then(52).otherwise(40)
+    return pl.coalesce(f"{side}_payload_bytes", (size - header * packets).clip(0))
+
+
+def _moment(time: pl.Expr) -> dict[str, pl.Expr]:
+    """A minute, and a bit for the second within it."""
+    bit = pl.lit(2, pl.UInt64).pow(time.dt.second().cast(pl.UInt32))
+    return {"minute": (time.dt.epoch("s") // 60).cast(pl.Int32), "seconds": bit, "first_seen": time}
+
+
+def _echoes_carry_data() -> pl.Expr:
+    """RFC 792 has a reply repeat its request, and ping sends one size."""
+    asked, answered = (pl.col(f"{side}_bytes") / pl.col(f"{side}_packets") for side in ("src", "dst"))
+    return (answered > asked + 8) | ((asked != asked.floor()) & (asked > 2 * USUAL_ECHO))
+
+
+def _calls(flows: pl.LazyFrame) -> pl.LazyFrame:
+    final, lasted = pl.col("final"), pl.col("end") - pl.col("start")
+    answered = pl.coalesce("dst_packets", "dst_bytes", 1) > 0
+    # A capture may lack the replies, but a source that acknowledges them got them.
+    connected = (answered | (pl.col("src_ack") > 0)) & ~_STATE.is_in(["REJ", "RSTOS0"]).fill_null(False)
+    is_echo = ((PROTO == ICMP) & (pl.col("src_port") == 8)) | ((PROTO == ICMPV6) & (pl.col("src_port") == 128))
+    housekeeping = pl.col("dst_port").is_in(HOUSEKEEPING_PORTS) & ((PROTO == UDP) | (pl.col("dst_port") == 853))
+    began = pl.coalesce(pl.col("src_syn") > 0, ~_STATE.is_in(["OTH", "SH", "SHR", "RSTRH"]), True)
+    sent, received = _payload("src"), _payload("dst")
+    return (
+        flows.filter(
+            pl.when(PROTO == TCP).then(connected).otherwise(answered & ((PROTO == UDP) | is_echo)),
+            ~housekeeping.fill_null(False) & _SERVICE.ne_missing("dns"),
+            final | (lasted >= LONG),
+        )
+        .drop_nulls(["src_ip", "dst_ip", "start"])
+        .select(
+            PROTO,
+            _SERVICE,
+            source="src_ip",
+            target="dst_ip",
+            port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+            own_port="src_port",
+            **_moment(pl.col("start")),
+            last_seen=pl.coalesce("end", "start"),
+            longest=lasted.dt.total_seconds().cast(pl.Int32),
+            # Sums wait for a flow's end. Until then, the maxima speak for it.
+            flows=final.cast(pl.Int32),
+            sent=sent * final,
+            received=received * final,
+            most_sent=sent,
+            most_received=received,
+            replies=pl.col("dst_packets").cast(pl.Int32, strict=False),
+            opened=(PROTO != TCP) | began,
+            misfit=(final & is_echo & _echoes_carry_data()).fill_null(False),
+        )
+    )
+
+
+def _keep_calls(summary: pl.DataFrame, room: int) -> pl.DataFrame:
+    """Keep the latest minutes of routes with a long or large flow or many calls, to the least used targets first."""
+    rows = summary.select(
+        "minute",
+        route=pl.struct(_ROUTE).hash(),
+        target=pl.col("target").hash(),
+        notable=((pl.col("longest") >= 600) | (pl.col("most_sent") >= LARGE)).fill_null(False),
+    )
+    routes = rows.group_by("route").agg(pl.first("target"), pl.max("notable", "minute"), rows=pl.len())
+    routes = routes.with_columns(allowed=pl.col("rows").clip(upper_bound=MINUTES_KEPT_WHEN_FULL))
+    order = [pl.len().over("target").log(4).floor(), ~pl.col("notable"), pl.col("rows") < 4, -pl.col("minute"), "route"]
+    routes = routes.sort(order).filter(pl.col("allowed").cum_sum() <= room)
+    age = (pl.col("minute") + pl.col("notable") * 2**30).rank("ordinal", descending=True).over("route")
+    kept = pl.col("route").is_in(routes["route"].implode()) & (age <= MINUTES_KEPT_WHEN_FULL)
+    return summary.filter(rows.select(kept).to_series())
+
+
+def _keep_latest(summary: pl.DataFrame, room: int) -> pl.DataFrame:
+    return summary.top_k(room, by=["last_seen", "target", "name"])
+
+
+def _requests(http: pl.LazyFrame) -> pl.LazyFrame:
+    return http.drop_nulls(["src_ip", "dst_ip", "time"]).select(
+        source="src_ip",
+        target="dst_ip",
+        port="dst_port",
+        name="host",
+        **_moment(pl.col("time")),
+        last_seen="time",
+        flows=pl.lit(1, pl.Int32),
+        sent=pl.col("uri").str.len_bytes() + pl.col("request_bytes").fill_null(0),
+        received="response_bytes",
+    )
+
+
+def _hellos(tls: pl.LazyFrame) -> pl.LazyFrame:
+    rows = tls.drop_nulls(["src_ip", "dst_ip"])
+    return rows.select(source="src_ip", target="dst_ip", name="server_name", last_seen="time", flows=pl.lit(1))
+
+
+def _answers(dns: pl.LazyFrame) -> pl.LazyFrame:
+    rows = dns.select(target="answers", name="query", first_seen="time", last_seen="time")
+    return rows.explode("target").drop_nulls(["target", "name"])
+
+
+CALLS = Reduction("calls", "flows", _calls, (*_ROUTE, "minute"), _MEASURES, MOST_CALLS, _keep_calls)
+REQUESTS = Reduction(
+    name="timed requests",
+    table="http",
+    rows=_requests,
+    keys=("source", "target", "port", "name", "minute"),
+    measures=(*_MEASURES[:2], pl.min("first_seen"), pl.max("last_seen")),
+    cap=MOST_NAMES,
+    keep=_keep_latest,
+)
+HELLOS = Reduction(
+    name="server names",
+    table="tls",
+    rows=_hellos,
+    keys=("source", "target", "name"),
+    measures=(pl.max("last_seen"), pl.sum("flows")),
+    cap=MOST_NAMES,
+    keep=_keep_latest,
+)
+ANSWERS = Reduction(
+    name="DNS answers",
+    table="dns",
+    rows=_answers,
+    keys=("target", "name"),
+    measures=(pl.min("first_seen"), pl.max("last_seen")),
+    cap=MOST_NAMES,
+    keep=_keep_latest,
+)

@@ -1,0 +1,120 @@
+"""A place is a name, or an address that has none. A channel is one host's calls to one port of one place."""
+
+from datetime import timedelta
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from oddwire.detectors.contract import Scene
+from oddwire.detectors.control.calls import ANSWERS, CALLS, HELLOS, REQUESTS
+from oddwire.detectors.control.ports import IS_ODD_PORT
+from oddwire.records.domains import registered_domain
+from oddwire.records.networks import NO_SINGLE_HOST, as_numbers
+
+CACHED_FOR = timedelta(minutes=5)  # so long into a log, an address may come from an earlier look-up
+BUSIEST_SOURCES = 200  # enough to tell a network from a lone host
+
+SOURCE, TARGET, NAME = pl.col("source"), pl.col("target"), pl.col("name")
+_PAIR = (SOURCE.hash(1) ^ TARGET.hash(2)).alias("pair")
+_HOST_NAME = NAME.str.to_lowercase().str.replace(r"\.?(:\d+)?$", "")
+_IS_NAME = _HOST_NAME.str.contains(r"^[^:\[]+\.[^:.]*[a-z][^:.]*$")
+_BLOCK = TARGET.str.replace(r"[.:][^.:]*$", "")
+
+
+def tidy_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Write names in lower case and without a port. An address is no name."""
+    names = rows.select(NAME.unique()).with_columns(tidy=pl.when(_IS_NAME).then(_HOST_NAME))
+    return rows.with_columns(NAME.replace_strict(names["name"], names["tidy"], return_dtype=pl.String))
+
+
+def with_channels(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.with_columns(place=pl.coalesce(NAME, TARGET))
+    return rows.with_columns(channel=pl.struct("source", "place", "proto", "port").hash())
+
+
+class Places:
+    """What the whole input says about the places that hosts call."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._home, self._calls = scene.home, scene[CALLS]
+        self._answers = tidy_names(scene[ANSWERS])
+        stated = pl.concat(scene[part].select(_PAIR, NAME, "flows") for part in (HELLOS, REQUESTS))
+        self._stated = tidy_names(stated)
+
+    def named(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Name each target as its source mostly did in TLS and HTTP, or else as the latest look-up did."""
+        rows = rows.with_columns(_PAIR).join(self._stated_names, on="pair", how="left")
+        rows = rows.join(self._looked_up, on="target", how="left")
+        return with_channels(rows.with_columns(name=pl.coalesce(NAME, "looked_up")).drop("looked_up", "pair"))
+
+    @cached_property
+    def calls(self) -> pl.DataFrame:
+        return self.named(self._calls)
+
+    def from_home(self, channels: pl.DataFrame) -> pl.DataFrame:
+        """Keep the channels from a home host to a single host, and mark those that stay `inside`."""
+        source, target = (pl.lit(as_numbers(channels[end])) for end in ("source", "target"))
+        channels = channels.with_columns(inside=self._home.contain(target))
+        return channels.filter(self._home.contain(source), ~NO_SINGLE_HOST.contain(target), SOURCE != TARGET)
+
+    def described(self, channels: pl.DataFrame) -> pl.DataFrame:
+        """Add to each channel what speaks for and against its place."""
+        own = self.calls.filter(SOURCE.is_in(channels["source"].implode()))
+        routes = own.select(_PAIR, SOURCE, TARGET, "proto", "port").unique(["pair", "port"])
+        routes = self.from_home(routes).filter(~pl.col("inside"))
+        routes = routes.with_columns(resolved=TARGET.is_in(self._looked_up["target"].implode()), block=_BLOCK)
+        peers = pl.min_horizontal(pl.col(name).filter(IS_ODD_PORT).n_unique() for name in ("target", "port"))
+        hosts = routes.group_by(SOURCE).agg(peers=peers, resolves=pl.mean("resolved"))
+        neighbours = routes.group_by(SOURCE, "block", "port").agg(neighbours=pl.len() - 1)
+        shared = self.calls.filter(pl.col("place").is_in(channels["place"].implode()))
+        users = shared.group_by("place").agg(users=SOURCE.n_unique())
+        stated = self._stated_names.select("pair", states_name=NAME.is_not_null())
+        past_cache = pl.col("last_seen") >= pl.lit(self._answers["first_seen"]).min() + CACHED_FOR
+        return (
+            channels.with_columns(_PAIR, block=_BLOCK, domain=registered_domain(NAME))
+            .join(hosts, on="source", how="left")
+            .join(neighbours, on=["source", "block", "port"], how="left")
+            .join(users, on="place", how="left")
+            .join(stated, on="pair", how="left")
+            .join(self._domains, on="domain", how="left")
+            .with_columns(
+                pl.col("peers", "neighbours", "resolves", "siblings").fill_null(0),
+                pl.col("users").fill_null(1),
+                hosts=self._hosts,
+                unresolved=(~TARGET.is_in(self._looked_up["target"].implode()) & past_cache).fill_null(False),
+                knows_protocols=self._calls["service"].is_in(["tls", "http"]).any() or not self._answers.is_empty(),
+                has_ftp=pl.col("pair").is_in(routes.filter(port=21)["pair"].implode()),
+            )
+        )
+
+    @cached_property
+    def _stated_names(self) -> pl.DataFrame:
+        names = self._stated.group_by("pair", NAME).agg(pl.sum("flows"))
+        names = names.sort(NAME.is_null(), -pl.col("flows"), NAME.hash())
+        return names.unique("pair", keep="first").drop("flows")
+
+    @cached_property
+    def _looked_up(self) -> pl.DataFrame:
+        answers = self._answers.drop_nulls("name").sort("last_seen", NAME.hash())
+        return answers.unique("target", keep="last").select(TARGET, looked_up=NAME)
+
+    @cached_property
+    def _domains(self) -> pl.DataFrame:
+        names = pl.concat([self._stated["name"], self._answers["name"]]).drop_nulls().unique().to_frame()
+        return names.group_by(domain=registered_domain(NAME)).agg(siblings=pl.len() - 1)
+
+    @cached_property
+    def _hosts(self) -> int:
+        sources = self._calls.group_by(SOURCE).len().top_k(BUSIEST_SOURCES, by=["len", "source"])["source"]
+        return int(pl.select(self._home.contain(pl.lit(as_numbers(sources))).sum()).item())
+
+
+_PLACES: WeakKeyDictionary[Scene, Places] = WeakKeyDictionary()
+
+
+def places_of(scene: Scene) -> Places:
+    """Work a scene's places out once for all three detectors."""
+    if scene not in _PLACES:
+        _PLACES[scene] = Places(scene)
+    return _PLACES[scene]
