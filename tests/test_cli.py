@@ -24,8 +24,8 @@ def compiled():
 
 
 def test_the_demo(cli, tmp_path):
-    result = cli("demo", "--save", tmp_path / "demo.pcap")
-    assert (result.returncode, result.stderr) == (0, "")
+    result = cli("demo", "--save", tmp_path / "demo.pcap", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "Wrote the report to oddwire-demo.html\n")
     assert "MEDIUM  port_scan  fd00:8::57 → fd00:8::20  2026-01-05 09:05 to 11:49 UTC\n" in result.stdout
     assert (tmp_path / "demo.pcap").read_bytes() == DEMO
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from oddwire.api.extracting import extract as extract
     from oddwire.api.models import *  # noqa: F403
+    from oddwire.api.reporting import write_report as write_report
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from oddwire.errors import OddwireWarning as OddwireWarning
     from oddwire.evaluation.metrics import Evaluation as Evaluation
     from oddwire.models.model import Model as Model
+    from oddwire.outputs.formats import export as export
     from oddwire.records.incidents import Finding as Finding
     from oddwire.records.incidents import Incident as Incident
     from oddwire.records.incidents import Scan as Scan
@@ -22,13 +25,16 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.extracting": ("extract",),
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
+    "api.reporting": ("write_report",),
     "api.sites": ("allow", "allowances", "disallow", "history"),
     "api.traffic": ("demo", "flows", "inspect", "payloads", "scan", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),
     "errors": ("OddwireError", "OddwireWarning"),
     "evaluation.metrics": ("Evaluation",),
     "models.model": ("Model",),
+    "outputs.formats": ("export",),
     "records.incidents": ("Finding", "Incident", "Scan"),
     "records.inspection": ("Inspection",),
     "records.settings": ("FlowSettings",),

@@ -150,7 +150,7 @@ def evaluate(
 
         profile = profile_of(fitted.encoding.encode(rows), outcomes["truth"])
         with whole_file(Path(report), statuses(tables, model, costs)) as file:
-            file.write(model_report(evaluation, profile, [source.name for source in tables.inputs]).encode())
+            file.write(model_report(evaluation, profile, [source.name for source in tables.inputs]))
     return evaluation
 
 

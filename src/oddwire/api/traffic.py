@@ -3,12 +3,15 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 
 import polars as pl
 
+from oddwire.api.arguments import as_typed, names_of
+from oddwire.api.reporting import check_report, is_foreign, write_report
 from oddwire.detectors import DETECTORS
 from oddwire.detectors.contract import reductions_of
 from oddwire.engine import runs
@@ -61,6 +64,7 @@ def scan(
     rule_variables: Mapping[str, str] | None = None,
     model: "Model | PathLike | None" = None,
     false_alarm_rate: float | None = None,
+    report: PathLike | None = None,
     **options: Unpack[ReadOptions],
 ) -> Scan:
     """Find the incidents.
@@ -68,7 +72,13 @@ def scan(
     A `site` gives its settings and allow-list, and keeps the incidents.
     `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
     `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
+    `report` is an HTML file to write.
     """
+    names = names_of(paths)
+    typed = as_typed(site=site, home_net=home_net, rules=rules, indicators=indicators, rule_var=rule_variables)
+    typed += as_typed(model=model, false_alarm_rate=false_alarm_rate, **options)
+    if report is not None:
+        check_report(report, names)
     if site is not None:
         from oddwire.api.site_scan import SiteScan
 
@@ -90,8 +100,8 @@ def scan(
         stage = ModelStage(model, false_alarm_rate)
     elif false_alarm_rate is not None:
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
-    reader = _reader(
-        find_inputs(paths), {reduction.table for reduction in reductions_of(DETECTORS)}, options, matcher=matcher
+    reader = reader_of(
+        find_inputs(names), {reduction.table for reduction in reductions_of(DETECTORS)}, options, matcher=matcher
     )
     if stage:
         result = runs.analyse(reader, stage.batches(reader.batches()), [*DETECTORS, stage.detector], home)
@@ -101,12 +111,15 @@ def scan(
     if result.inspection.nothing_usable and CAPTURE.name not in result.inspection.files:
         raise OddwireError(_why_nothing(result.inspection))
     _warn(result.inspection)
-    return result if site is None else visit.keep(result)
+    result = replace(result if site is None else visit.keep(result), inputs=names, options=typed)
+    if report is not None:
+        write_report(result, report)
+    return result
 
 
 def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
-    reader = _reader(find_inputs(paths), EXPORTED_TABLES, options)
+    reader = reader_of(find_inputs(paths), EXPORTED_TABLES, options)
     result = runs.analyse(reader, reader.batches(), (), _home(home_net))
     _warn(result.inspection)
     return result.inspection
@@ -124,7 +137,7 @@ def flows(
 
     `features="kdd"` gives KDD's columns for each flow. `labels` adds a column with the log's own verdicts.
     """
-    reader = _reader(find_inputs(paths), [_exported(table)], options, labels)
+    reader = reader_of(find_inputs(paths), [_exported(table)], options, labels)
     batches, _ = _export(reader, table, features)
     rows = runs.whole_table(batches)
     _warn(reader.inspection())
@@ -133,7 +146,7 @@ def flows(
 
 def payloads(paths: Paths, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     """Return the first payload bytes of each direction of each flow. Join them to `flows` on `flow_id`."""
-    reader = _reader(find_inputs(paths), ["payloads"], options)
+    reader = reader_of(find_inputs(paths), ["payloads"], options)
     rows = runs.whole_table(runs.table_batches(reader, "payloads"))
     _warn(reader.inspection())
     return rows
@@ -153,7 +166,7 @@ def write_flows(
     An open binary stream gets CSV.
     """
     inputs = find_inputs(paths)
-    reader = _reader(inputs, [_exported(table)], options, labels)
+    reader = reader_of(inputs, [_exported(table)], options, labels)
     batches, schema = _export(reader, table, features)
     if isinstance(output, str | os.PathLike):
         with whole_file(Path(output), [source.status for source in inputs]) as file:
@@ -164,15 +177,20 @@ def write_flows(
     return read.tables.get(table, 0)
 
 
-def demo(save: PathLike | None = None) -> Scan:
-    """Scan a made-up office's traffic, with attacks in it. `save` keeps the capture."""
+def demo(save: PathLike | None = None, *, report: PathLike | None = None) -> Scan:
+    """Scan a made-up office's traffic, with attacks in it. `save` keeps the capture, and `report` a page."""
     from oddwire.synthetic.demo import demo_capture
 
+    if report is not None and is_foreign(report):
+        raise OddwireError(f"{report} is not a report of Oddwire's; choose another name")
     with TemporaryDirectory() as folder:
         path = Path(save or Path(folder, "demo.pcap"))
         with whole_file(path) as file:
             file.write(demo_capture())
-        return scan(path)
+        result = replace(scan(path), inputs=(str(save or path.name),))
+    if report is not None:
+        write_report(result, report)
+    return result
 
 
 def _exported(table: str) -> str:
@@ -197,12 +215,13 @@ def _home(networks: str | Iterable[str]) -> Networks | None:
     return home if home.members else None
 
 
-def _reader(
+def reader_of(
     inputs: list[Input],
     tables: Iterable[str],
     options: ReadOptions,
     labels: bool = False,
     matcher: Matcher | None = None,
+    lines: bool = False,
 ) -> Reader:
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -211,7 +230,8 @@ def _reader(
         for kind in (FlowSettings, LogSettings)
     )
     tables = {*tables, *(matcher.tables if matcher else ())}
-    return Reader(inputs, Reading(flow, log, frozenset(tables), labels, matcher, progress=options.get("progress")))  # type: ignore[arg-type]
+    reading = Reading(flow, log, frozenset(tables), labels, matcher, lines, progress=options.get("progress"))  # type: ignore[arg-type]
+    return Reader(inputs, reading)
 
 
 def _why_nothing(read: Inspection) -> str:

@@ -1,9 +1,12 @@
 """How and where results go, for the commands on traffic and on models alike."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from oddwire.outputs.formats import MODULES
 
 
 class Format(StrEnum):
@@ -11,6 +14,15 @@ class Format(StrEnum):
     JSON = "json"
 
 
+if TYPE_CHECKING:
+    ScanFormat = str
+else:
+    ScanFormat = StrEnum("ScanFormat", ["table", *MODULES])
+
+ScanFormatOption = Annotated[
+    ScanFormat, typer.Option("--format", case_sensitive=False, help="A table for people; the others for programs.")
+]
+ReportFile = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page that shows the incidents.")]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has one object to a line.")]
 TableFile = Annotated[
     str, typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV.")

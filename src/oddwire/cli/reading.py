@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,9 @@ from oddwire.errors import OddwireError
 from oddwire.records.settings import FlowSettings
 
 FLOWS, LOGS = "Captures", "Logs"
+HomeNet = Annotated[
+    list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
+]
 
 
 def _option(panel: str, metavar: str, help_text: str, *names: str) -> Any:
@@ -52,16 +56,54 @@ def _read_options(
     }
 
 
-def reads_traffic(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options, which it receives as `**options`."""
-    shared = inspect.signature(_read_options).parameters
-    *own, _ = inspect.signature(command).parameters.values()
+def _scan_options(
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder of a site, with its settings and its incidents.")
+    ] = None,
+    home_net: HomeNet = None,
+    rules: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Suricata or Snort rules, or a folder of them. May repeat."),
+    ] = None,
+    indicators: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A list of addresses, networks, domains or JA4s. May repeat."),
+    ] = None,
+    rule_var: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable of the rules. May repeat.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also judge each flow with a model trained on flows.")
+    ] = None,
+    false_alarm_rate: Annotated[
+        float | None, typer.Option(metavar="RATE", help="The share of normal flows on which the model may alarm.")
+    ] = None,
+) -> dict[str, Any]:
+    return {
+        "site": site,
+        "home_net": home_net or (),
+        "rules": rules or (),
+        "indicators": indicators or (),
+        "rule_variables": {name: value for name, _, value in (text.partition("=") for text in rule_var or ())},
+        "model": model,
+        "false_alarm_rate": false_alarm_rate,
+    }
+
+
+def _sharing(group: Callable[..., dict[str, Any]], command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a group of options, which it receives as `**options`."""
+    shared = inspect.signature(group).parameters
+    own = [one for one in inspect.signature(command).parameters.values() if one.kind is not one.VAR_KEYWORD]
 
     @wraps(command)
     def with_options(**values: Any) -> None:
-        options = _read_options(**{name: values.pop(name) for name in shared})
+        options = group(**{name: values.pop(name) for name in shared})
         command(**values, **options)
 
     with_options.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    with_options.__annotations__ = command.__annotations__ | _read_options.__annotations__
+    with_options.__annotations__ = command.__annotations__ | group.__annotations__
     return with_options
+
+
+reads_traffic = partial(_sharing, _read_options)
+finds_incidents = partial(_sharing, _scan_options)

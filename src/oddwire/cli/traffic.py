@@ -8,8 +8,9 @@ import typer
 
 import oddwire
 from oddwire.cli.notes import note, progress_bar
-from oddwire.cli.output_options import Format, FormatOption, TableFile
-from oddwire.cli.reading import reads_traffic
+from oddwire.cli.output_options import Format, FormatOption, ReportFile, ScanFormatOption, TableFile
+from oddwire.cli.reading import HomeNet, finds_incidents, reads_traffic
+from oddwire.errors import OddwireError
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
@@ -22,57 +23,25 @@ Inputs = Annotated[
         metavar="INPUT...", help="Captures, logs and flow exports, plain or compressed; folders; - for standard input."
     ),
 ]
-HomeNet = Annotated[
-    list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
-]
+DEMO_REPORT = "oddwire-demo"
 
 
 @commands.command()
 @reads_traffic
+@finds_incidents
 def scan(
     inputs: Inputs,
-    output_format: FormatOption = Format.TABLE,
-    site: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use this site's settings, and keep the incidents there.")
-    ] = None,
-    home_net: HomeNet = None,
-    rules: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Suricata or Snort rules, or a folder of them. May repeat."),
-    ] = None,
-    indicators: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A list of addresses, networks, domains or JA4s. May repeat."),
-    ] = None,
-    rule_var: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable of the rules. May repeat.")
-    ] = None,
+    output_format: ScanFormatOption = Format.TABLE,
+    report: ReportFile = None,
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also judge each flow with a model trained on flows.")
-    ] = None,
-    false_alarm_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="The share of normal flows on which the model may alarm.")
     ] = None,
     **options: Any,
 ) -> None:
     """Find the incidents in captures, logs and flow exports."""
     with progress_bar() as progress:
-        result = oddwire.scan(
-            inputs,
-            site=site,
-            home_net=home_net or (),
-            rules=rules or (),
-            indicators=indicators or (),
-            rule_variables={name: value for name, _, value in (text.partition("=") for text in rule_var or ())},
-            model=model,
-            false_alarm_rate=false_alarm_rate,
-            progress=progress,
-            **options,
-        )
-    _print_scan(result, output_format)
+        result = oddwire.scan(inputs, report=report, progress=progress, **options)
+    _print_scan(result, output_format, report)
     if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
         raise typer.Exit(1)
 
@@ -116,23 +85,54 @@ def flows(
 
 
 @commands.command()
+@reads_traffic
+@finds_incidents
+def extract(
+    incident: Annotated[str, typer.Argument(metavar="ID", help="An incident's id, or enough of its start.")],
+    inputs: Inputs,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A capture, a log, or a table such as .csv.")
+    ],
+    **options: Any,
+) -> None:
+    """Write an incident's packets or rows. Give the inputs and options of the scan that found it."""
+    with progress_bar() as progress:
+        written = oddwire.extract(incident, inputs, output, progress=progress, **options)
+    note(f"Wrote {counted(written.records, written.unit)} to {output}")
+
+
+@commands.command()
 def demo(
-    output_format: FormatOption = Format.TABLE,
+    output_format: ScanFormatOption = Format.TABLE,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help=f"Write the report here, not to {DEMO_REPORT}.html.")
+    ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the capture, to try other commands on.")
     ] = None,
 ) -> None:
-    """Scan a made-up office's traffic, with attacks in it."""
-    _print_scan(oddwire.demo(save), output_format)
+    """Scan a made-up office's traffic, with attacks in it, and write its report."""
+    from oddwire.api.reporting import free_name
+
+    result = oddwire.demo(save, report=report)
+    _print_scan(result, output_format, report)
+    if report is None:
+        try:
+            oddwire.write_report(result, report := free_name(DEMO_REPORT))
+            note(f"Wrote the report to {report}")
+        except OddwireError as error:  # nobody asked for it, so a read-only folder is no failure
+            note(f"warning: {error}")
+    if save is None:
+        note(f"To try the next steps, keep the capture: oddwire demo --save {result.inputs[0]}")
 
 
-def _print_scan(result: "oddwire.Scan", output_format: Format) -> None:
-    if output_format is Format.JSON:
-        from oddwire.outputs.json_lines import as_json
-
-        for incident in result:
-            print(as_json(incident))
-    else:
+def _print_scan(result: "oddwire.Scan", output_format: str, report: Path | None) -> None:
+    if output_format == Format.TABLE:
         from oddwire.outputs.terminal import print_scan
 
         print_scan(result)
+    else:
+        sys.stdout.buffer.write(oddwire.export(result, output_format).encode())
+    sys.stdout.flush()
+    if report:
+        note(f"Wrote the report to {report}")

@@ -1,11 +1,12 @@
 """Incidents and inspections as JSON, one object to a line."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from oddwire.records.incidents import Incident
+from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.wording import rfc3339
 
@@ -20,5 +21,19 @@ def _plain(value: Any) -> object:
     return {name: getattr(value, name) for name in sorted(names, key=lambda name: name not in LEADING)}
 
 
-def as_json(record: Incident | Inspection) -> str:
+def as_json(record: Incident | Inspection | dict[str, Any]) -> str:
     return json.dumps(record, default=_plain)
+
+
+def without_gaps(event: dict[str, Any]) -> dict[str, Any]:
+    """Leave out what is unknown or empty, for formats that have no null."""
+    pruned = {name: without_gaps(value) if isinstance(value, dict) else value for name, value in event.items()}
+    return {name: value for name, value in pruned.items() if value not in (None, [], {})}
+
+
+def as_lines(records: Iterable[Incident | dict[str, Any]]) -> str:
+    return "".join(f"{as_json(record)}\n" for record in records)
+
+
+def render(scan: Scan) -> str:
+    return as_lines(scan)

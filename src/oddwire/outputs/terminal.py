@@ -2,21 +2,19 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import datetime
 
 from rich.console import Console, Group, RenderableType
-from rich.filesize import decimal
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from oddwire.errors import printable
+from oddwire.outputs.phrases import account, next_step, parties, period
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
-from oddwire.records.protocols import PROTOCOL_NAMES
 from oddwire.records.severity import Severity
 from oddwire.records.techniques import titled
-from oddwire.records.wording import counted, duration
+from oddwire.records.wording import counted
 
 MOST_CONTEXT = 10  # low and info incidents; JSON has them all
 MOST_ALSO = 4
@@ -31,22 +29,6 @@ def print_parts(*parts: RenderableType) -> None:
     print("\n".join(line.rstrip(" ") for line in captured.get().splitlines()))
 
 
-def _period(first: datetime, last: datetime) -> str:
-    start, end = (
-        f"{first:%Y-%m-%d %H:%M}",
-        f"{last:%H:%M}" if first.date() == last.date() else f"{last:%Y-%m-%d %H:%M}",
-    )
-    return f"{start} UTC" if start.endswith(end) else f"{start} to {end} UTC"
-
-
-def _parties(incident: Incident) -> str:
-    target = incident.target or counted(incident.target_count, "host")
-    if incident.port is not None and incident.proto in PROTOCOL_NAMES:
-        service = f"{incident.port}/{PROTOCOL_NAMES[incident.proto]}"
-        target = f"{target}:{service}" if incident.target and ":" not in target else f"{target} on {service}"
-    return f"{incident.source or counted(incident.source_count, 'source')} → {target}"
-
-
 def labelled(rows: list[tuple[str, str]]) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
@@ -58,11 +40,11 @@ def labelled(rows: list[tuple[str, str]]) -> Table:
 
 def _heading(incident: Incident) -> Text:
     severity = (incident.severity.upper(), f"bold {COLOURS[incident.severity]}")
-    period = (_period(incident.first_seen, incident.last_seen), "dim")
-    return Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(_parties(incident)), "  ", period)
+    when = (period(incident.first_seen, incident.last_seen), "dim")
+    return Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(parties(incident)), "  ", when)
 
 
-def _incident(incident: Incident) -> Group:
+def _incident(incident: Incident, scan: Scan | None) -> Group:
     lead, *others = incident.findings
     also = [*dict.fromkeys(finding.summary for finding in others)]
     if len(also) > MOST_ALSO + 1:
@@ -73,6 +55,7 @@ def _incident(incident: Incident) -> Group:
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
+        ("Next", next_step(incident, scan) if scan and incident.severity.is_alert else None),
     ]
     body = Group(Text(printable(incident.summary)), labelled([(label, text) for label, text in details if text]))
     return Group(_heading(incident), Padding.indent(body, 2), "")
@@ -85,7 +68,9 @@ def _verdict(incidents: Sequence[Incident]) -> tuple[list[Group], str, list[tupl
     if lesser := len(incidents) - alerts:
         verdict += f" and {counted(lesser, 'lesser incident')}"
     rest = [("Not shown", f"{lesser - MOST_CONTEXT:,} lesser ones; --format json has them all")]
-    return [*map(_incident, incidents[: alerts + MOST_CONTEXT])], verdict, rest * (lesser > MOST_CONTEXT)
+    scan = incidents if isinstance(incidents, Scan) else None
+    shown = [_incident(incident, scan) for incident in incidents[: alerts + MOST_CONTEXT]]
+    return shown, verdict, rest * (lesser > MOST_CONTEXT)
 
 
 def print_incidents(incidents: Sequence[Incident]) -> None:
@@ -117,16 +102,4 @@ def print_scan(scan: Scan) -> None:
 
 
 def print_inspection(read: Inspection) -> None:
-    rows = [
-        *(("Input", f"{counted(count, 'file')}: {name}") for name, count in read.files.items()),
-        ("Read", counted(read.records, "record") + (f", {decimal(read.bytes)} of frames" if read.bytes else "")),
-        ("Used", counted(read.used, "record")),
-        *(("Table", f"{counted(count, 'row')}: {name}") for name, count in read.tables.items()),
-        *(("Skipped", f"{counted(count, 'record')}: {reason}") for reason, count in read.skipped.items()),
-        *(("Skipped", f"{name} {reason}") for name, reason in read.skipped_files.items()),
-        *(("Evicted", f"{count:,} {name}") for name, count in read.evicted.items()),
-    ]
-    if read.first_seen and read.last_seen:
-        span = duration(read.last_seen - read.first_seen)
-        rows.append(("Time", f"{_period(read.first_seen, read.last_seen)} ({span})"))
-    print_parts(labelled([*rows, *_surroundings(read)]))
+    print_parts(labelled([*account(read), *_surroundings(read)]))

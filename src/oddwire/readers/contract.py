@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Progress: TypeAlias = Callable[[int, int | None], None]
 """Called from any thread with the bytes read and, unless an input is a pipe, the bytes in all."""
+ORIGINAL = ("original_header", "original_line")
 
 
 @dataclass
@@ -78,6 +79,8 @@ class Reading:
     labels: bool = False
     """Whether flows should carry the log's own verdict, if it has one, in a `label` column."""
     matcher: Matcher | None = None
+    lines: bool = False
+    """Whether rows that are one line each should carry the columns of `ORIGINAL`."""
     ledger: Ledger = field(default_factory=Ledger)
     progress: Progress | None = None
     total_bytes: int | None = None

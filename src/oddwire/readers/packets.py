@@ -29,7 +29,7 @@ def read_packets(
     """One thread reads and decodes, a second tracks flows, and the caller's builds the tables."""
     framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
     meter = Meter(reading.flow_settings, tables=reading.tables, buffers=BATCHES_AHEAD + 2)
-    decoded = decoder.packets(_chunks(framer, _in_time_order(inputs), reading))
+    decoded = decoder.packets(capture_chunks(framer, in_time_order(inputs), reading))
     tap = reading.matcher.tap(meter, reading) if reading.matcher else meter
     with closing(ahead(_metered(tap, decoded, divert), BATCHES_AHEAD)) as builders:
         for build in builders:
@@ -48,7 +48,7 @@ def _metered(meter: Tap, decoded: Iterable[Packets], divert: Divert | None) -> I
     yield from meter.finish()
 
 
-def _in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
+def in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
     """Go by first frames, since rotated files' names wrap around. Pipes cannot be read twice, and go last."""
     if len(inputs) == 1:
         return inputs
@@ -63,7 +63,7 @@ def _in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
     return sorted(inputs, key=first_time)
 
 
-def _chunks(framer: Framer, inputs: Sequence[Input], reading: Reading) -> Iterator[Chunk]:
+def capture_chunks(framer: Framer, inputs: Sequence[Input], reading: Reading) -> Iterator[Chunk]:
     for source in inputs:
         with reading.open(source) as stream:
             yield from framer.chunks(stream, source.name)

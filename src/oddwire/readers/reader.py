@@ -8,7 +8,7 @@ import polars.selectors as cs
 
 from oddwire.errors import OddwireError
 from oddwire.readers.captures import CAPTURE
-from oddwire.readers.contract import Format, Reading
+from oddwire.readers.contract import ORIGINAL, Format, Reading
 from oddwire.readers.formats import formats
 from oddwire.readers.inputs import Input, head_of
 from oddwire.records.inspection import Inspection
@@ -22,6 +22,7 @@ OTHER_CAPTURE_FORMATS = {b"snoop\0\0\0": "Solaris snoop", b"GMBU": "Microsoft Ne
 class Reader:
     def __init__(self, inputs: Sequence[Input], reading: Reading) -> None:
         self._reading, self._ledger, self._files = reading, reading.ledger, len(inputs)
+        self.tables = reading.tables
         self._groups: defaultdict[Format, list[Input]] = defaultdict(list)
         self._rows: Counter[str] = Counter()
         self._next_flow_id = 0
@@ -41,6 +42,9 @@ class Reader:
             return OWN_ALERTS
         labelled = table == "flows" and self._reading.labels
         return pl.Schema({**TABLES[table], **({"label": pl.String()} if labelled else {})})
+
+    def inputs_in(self, kind: Format) -> list[Input]:
+        return self._groups.get(kind, [])
 
     def batches(self) -> Iterator[Batch]:
         matcher = self._reading.matcher
@@ -107,6 +111,8 @@ class Reader:
             schema = pl.Schema({**FLOW_REVISIONS, **schema})
             rows = rows if "final" in rows else rows.with_columns(revision=0, final=True)
             self._next_flow_id = max(self._next_flow_id, rows.select(pl.max("flow_id")).item() + 1)
+        if self._reading.lines:
+            schema = pl.Schema({**schema, **dict.fromkeys(ORIGINAL, pl.String())})
         if rows.schema != schema:
             rows = rows.select(
                 (pl.col(name) if name in rows else pl.repeat(None, pl.len())).cast(dtype).alias(name)

@@ -100,6 +100,10 @@ class Scan(Sequence[Incident]):
     inspection: Inspection
     allowed: tuple[Incident, ...] = ()
     """Those that the site's allow-list hides."""
+    inputs: tuple[str, ...] = field(default=(), compare=False)
+    """As they were named."""
+    options: tuple[str, ...] = field(default=(), compare=False)
+    """Those that would find the same incidents again, as a command line has them."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

@@ -30,3 +30,7 @@ TECHNIQUES = {
 
 def titled(technique: str) -> str:
     return f"{technique} {TECHNIQUES.get(technique, '')}".strip()
+
+
+def page_of(technique: str) -> str:
+    return f"https://attack.mitre.org/techniques/{technique.replace('.', '/')}/"

@@ -86,6 +86,8 @@ def _read(
         clock = Clock(source, reading.log_settings)
         for rows in rows_of(source, reading):
             if "http" in reading.tables:
+                if reading.lines:
+                    rows.keep_lines()
                 yield {"http": _requests(rows, clock)}
             else:
                 rows.ignore_all(not_needed("http"))

@@ -7,7 +7,7 @@ from datetime import timedelta
 import polars as pl
 
 from oddwire.errors import printable
-from oddwire.readers.contract import Ledger
+from oddwire.readers.contract import ORIGINAL, Ledger
 from oddwire.readers.text import values
 from oddwire.readers.text.lines import CUT_OFF, Chunk
 from oddwire.readers.text.times import Clock
@@ -48,6 +48,9 @@ class Rows:
 
     def add(self, *columns: pl.Expr | pl.Series, **named: pl.Expr | pl.Series) -> None:
         self.frame = self.frame.with_columns(*columns, **named)
+
+    def keep_lines(self, header: str = "") -> None:
+        self.add(pl.lit(header).alias(ORIGINAL[0]), self.chunk.lines().gather(self.frame[LINE]).alias(ORIGINAL[1]))
 
     def ignore(self, useless: pl.Expr | pl.Series, reason: str) -> None:
         """Skip rows that are sound but of no use."""

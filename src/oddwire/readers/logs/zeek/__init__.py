@@ -60,7 +60,10 @@ class _Logs:
     def _parsed(self) -> Iterator[tuple[Kind, Rows, bool]]:
         with closing(ahead(gathered(self._chunks()), 1)) as parts:
             for (shape, is_open), chunk in parts:
-                yield from ((kind, rows, is_open) for kind, rows in self._rows(shape, chunk))
+                for kind, rows in self._rows(shape, chunk):
+                    if self._reading.lines:
+                        rows.keep_lines(shape.text if isinstance(shape, Header) else "")
+                    yield kind, rows, is_open
 
     def _chunks(self) -> Iterator[tuple[tuple[Shape, bool], Chunk]]:
         for source, shape, is_open in self._files:

@@ -16,6 +16,7 @@ from oddwire.readers.text.values import unescaped
 
 NO_FIELDS = Layout("\t", (), quoted=False)
 LABEL_GAP = "   "  # IoT-23 adds its label columns with this in place of a tab
+DIRECTIVES = ("#separator", "#set_separator", "#empty_field", "#unset_field", "#path", "#fields", "#types")
 FREE_TEXT = pl.col(r"^(query|method|host|uri|user_agent|referrer|server_name|client|server)$")
 
 
@@ -26,14 +27,27 @@ class Header:
     set_separator: str = ","
     empty_field: str = "(empty)"
     spaced_labels: bool = False
+    directives: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Kind | None:
         return kind_of(self.layout.names)
 
+    @property
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self.directives or [self.layout.separator.join(self.layout.names)])
+
     def after(self, line: str) -> "Header":
         """Apply a line that starts with #."""
-        layout, line = self.layout, line.rstrip(" \r\n")
+        line = line.rstrip(" \r\n")
+        header = self._obeying(line)
+        if not line.startswith(DIRECTIVES):
+            return header
+        others = (other for other in header.directives if other[:5] != line[:5])
+        return replace(header, directives=(*others, line))
+
+    def _obeying(self, line: str) -> "Header":
+        layout = self.layout
         if line.startswith("#separator \\x"):
             code = line.removeprefix("#separator \\x")[:2]
             separator = next((chr(byte) for byte in (9, *range(32, 127)) if f"{byte:02x}" == code.lower()), "\t")

@@ -1,0 +1,71 @@
+"""Who took part in incidents, and which of them are to blame. The side that opens a connection is often the victim."""
+
+import polars as pl
+
+from oddwire.records.activity import activity_of
+from oddwire.records.incidents import Scan
+from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
+
+# A kind that is in none of these blames no address: a look-up only reaches a resolver, and ARP can claim any.
+PROBES = ("port_scan", "host_sweep")
+ATTACKS = ("password_guessing", "flood", "web_attack", "worm")
+CALLS_OUT = ("beacon", "remote_control", "exfiltration")
+LOOK_UPS = ("dns_tunnel", "generated_domains")
+MATCHES = ("signature", "indicator", "protocol_violation")
+REFLECTION = "T1498.002"
+RESOLVER_PORTS = (53, 853)
+
+OUTSIDE, INSIDE, UNPROVEN = "offenders", "insiders", "unproven"
+KIND, AT_HOME, TO_HOME = pl.col("kind"), pl.col("source_at_home"), pl.col("target_at_home")
+_ACTIVITY = pl.Schema({"source": pl.String(), "target": pl.String(), "port": pl.Int64(), "finding": pl.Int64()})
+_FINDING = pl.Schema(
+    {"incident": pl.Int64(), "kind": pl.String(), "technique": pl.String()}
+    | dict.fromkeys(("is_alert", "forgeable", "by_name"), pl.Boolean())
+)
+
+
+def contacts(scan: Scan) -> pl.DataFrame:
+    """Give every finding's activity in one frame. `incident` is the place in the scan."""
+    findings = [(place, finding) for place, incident in enumerate(scan) for finding in incident.findings]
+    facts = [
+        (place, finding.kind, finding.technique, finding.severity.is_alert, finding.forgeable, bool(finding.domains))
+        for place, finding in findings
+    ]
+    rows = activity_of([finding for _, finding in findings]) if findings else _ACTIVITY.to_frame()
+    rows = rows.select(_ACTIVITY.names()).cast(_ACTIVITY)
+    rows = rows.hstack(pl.DataFrame(facts, _FINDING, orient="row")[rows["finding"]])
+    home = Networks.parse(scan.inspection.home_networks)
+    return rows.with_columns(**{f"{end}_at_home": _within(home, rows[end]) for end in ("source", "target")})
+
+
+def offenders(scan: Scan) -> pl.DataFrame:
+    """Give each `address` that an alert blames, with its `incident` and its `group`.
+
+    An address that is also a victim, as a bot is of its server, is left out.
+    """
+    rows = contacts(scan).filter("is_alert")
+    innocent_senders = (KIND == "flood") & (pl.col("forgeable") | pl.col("technique").eq_missing(REFLECTION))
+    attacks = (KIND.is_in([*PROBES, *ATTACKS]) & ~innocent_senders) | (KIND.is_in(MATCHES) & ~AT_HOME & TO_HOME)
+    relays = pl.col("port").is_in(RESOLVER_PORTS).fill_null(False)
+    serves = (KIND.is_in(CALLS_OUT) | ((KIND == "indicator") & AT_HOME & ~pl.col("by_name"))) & ~TO_HOME & ~relays
+    group = pl.when("forgeable").then(pl.lit(UNPROVEN)).when(AT_HOME).then(pl.lit(INSIDE)).otherwise(pl.lit(OUTSIDE))
+    blamed = pl.concat(
+        [
+            rows.filter(attacks).select("incident", address="source", group=group),
+            rows.filter(serves).select("incident", address="target", group=pl.lit(OUTSIDE)),
+        ]
+    ).unique()
+    spared = [
+        rows.filter(KIND.is_in(ATTACKS))["target"],
+        rows.filter(KIND.is_in([*CALLS_OUT, *LOOK_UPS]), AT_HOME)["source"],
+        rows.filter(KIND.is_in(LOOK_UPS))["target"],
+    ]
+    blamed = blamed.filter(~pl.col("address").is_in(pl.concat(spared).implode())).drop_nulls()
+    return blamed.filter(~_within(NO_SINGLE_HOST, blamed["address"])).sort(pl.all())
+
+
+def _within(networks: Networks, addresses: pl.Series) -> pl.Expr:
+    known = addresses.drop_nulls().unique()
+    members = known.to_frame("address").with_columns(number=as_numbers(known))
+    members = members.filter(networks.contain(pl.col("number")))
+    return pl.lit(addresses.is_in(members["address"].implode()).fill_null(False))

@@ -1,0 +1,85 @@
+"""A scan as one HTML file that works offline."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from oddwire.outputs.pages import render_page
+from oddwire.outputs.parties import contacts
+from oddwire.outputs.phrases import account, next_step, parties, period
+from oddwire.outputs.timeline import timeline
+from oddwire.records.incidents import Incident, Scan
+from oddwire.records.severity import Severity
+from oddwire.records.techniques import titled
+from oddwire.records.wording import listed
+
+MOST_IN_FULL = 40  # a picture takes a tenth of a second
+MOST_LISTED = 5_000
+MOST_FINDINGS, MOST_PICTURES, MOST_HOSTS = 6, 2, 15
+MOST_VALUES, LONGEST_VALUE = 10, 400
+
+
+def scan_report(scan: Scan) -> bytes:
+    in_full, hosts = scan[:MOST_IN_FULL], _hosts(scan)
+    return render_page(
+        "scan.html",
+        scan=scan,
+        read=scan.inspection,
+        inputs=listed(scan.inputs, len(scan.inputs)),
+        counts={level: sum(incident.severity == level for incident in scan) for level in reversed(Severity)},
+        in_full=[(incident, _plots(incident)) for incident in in_full],
+        in_brief=scan[MOST_IN_FULL:MOST_LISTED],
+        timeline=timeline(in_full, scan.inspection) if scan else None,
+        hosts=hosts.head(MOST_HOSTS).rows(named=True),
+        host_count=len(hosts),
+        account=account(scan.inspection),
+        most_findings=MOST_FINDINGS,
+        next_step=next_step,
+        parties=parties,
+        period=period,
+        titled=titled,
+        in_words=_in_words,
+    )
+
+
+def _plots(incident: Incident) -> list[Any]:
+    from oddwire.outputs.pictures import plot_of  # Matplotlib loads slowly, and a quiet scan needs none
+
+    first_of_kinds = {finding.kind: finding for finding in reversed(incident.findings)}.values()
+    chosen = [finding for finding in incident.findings if any(finding is first for first in first_of_kinds)]
+    return [(finding.kind, plot_of(finding)) for finding in chosen[:MOST_PICTURES]]
+
+
+def _hosts(scan: Scan) -> pl.DataFrame:
+    """Those of the most urgent incidents first, but after them all the many that one incident merely touched."""
+    rows = contacts(scan)
+    ends = pl.concat(
+        rows.select("incident", address=end, at_home=f"{end}_at_home", role=pl.lit(end)) for end in ("source", "target")
+    )
+    ends = ends.drop_nulls().unique().with_columns(crowd=pl.len().over("incident", "role") > MOST_HOSTS // 3)
+    hosts = ends.group_by("address", "at_home").agg(
+        *((pl.col("role") == end).sum().alias(end) for end in ("source", "target")), pl.min("incident", "crowd")
+    )
+    return hosts.sort("crowd", "incident", "source", "target", "address", descending=[False, False, True, True, False])
+
+
+def _in_words(value: Any) -> str:
+    """Write evidence without JSON's punctuation."""
+    if isinstance(value, Mapping):
+        text = ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items() if item is not None)
+    elif isinstance(value, list | tuple):
+        separator = "; " if value and isinstance(value[0], Mapping) else ", "
+        text = separator.join([*map(_in_words, value[:MOST_VALUES]), *["…"] * (len(value) > MOST_VALUES)])
+    elif isinstance(value, bool):
+        text = "yes" if value else "no"
+    elif isinstance(value, float):
+        text = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    elif isinstance(value, datetime):
+        text = f"{value:%Y-%m-%d %H:%M:%S} UTC"
+    elif isinstance(value, int) and value >= 1 << 16:  # a smaller one may be a port
+        text = f"{value:,}"
+    else:
+        text = "" if value is None else str(value)
+    return (text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…") or "none"

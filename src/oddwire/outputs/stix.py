@@ -1,0 +1,89 @@
+"""Incidents as a STIX 2.1 bundle: each one with its technique, and an indicator for whatever it blames."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+from uuid import NAMESPACE_URL, UUID, uuid5
+
+from oddwire.outputs.json_lines import without_gaps
+from oddwire.outputs.parties import UNPROVEN, offenders
+from oddwire.outputs.phrases import parties
+from oddwire.records.incidents import Incident, Scan
+from oddwire.records.tables import EPOCH
+from oddwire.records.techniques import TECHNIQUES, page_of
+from oddwire.records.wording import rfc3339
+
+StixObject = dict[str, Any]
+
+NAMESPACE = uuid5(NAMESPACE_URL, "oddwire")
+KINDS_THAT_BLAME_A_DOMAIN = ("dns_tunnel", "generated_domains")
+DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{2,63}")  # nothing else enters a pattern
+
+
+def _id(kind: str, identity: str) -> str:
+    """The same on every run. It has the form of a version 4 UUID, which is what consumers accept of any object."""
+    return f"{kind}--{UUID(bytes=uuid5(NAMESPACE, f'{kind} {identity}').bytes, version=4)}"
+
+
+def _object(kind: str, identity: str, created: datetime, modified: datetime, **properties: Any) -> StixObject:
+    """Times are the traffic's own, so an incident that has grown is a later version of the same object."""
+    head = {"type": kind, "spec_version": "2.1", "id": _id(kind, identity)}
+    return without_gaps({**head, "created": rfc3339(created), "modified": rfc3339(modified), **properties})
+
+
+def _technique(technique: str) -> StixObject:
+    reference = {"source_name": "mitre-attack", "external_id": technique, "url": page_of(technique)}
+    name = TECHNIQUES.get(technique, technique)
+    return _object("attack-pattern", technique, EPOCH, EPOCH, name=name, external_references=[reference])
+
+
+def _blamed(incident: Incident, addresses: list[str]) -> Iterator[tuple[str, str]]:
+    yield from (("ipv6-addr" if ":" in address else "ipv4-addr", address) for address in addresses)
+    for finding in incident.findings:
+        if finding.severity.is_alert and finding.kind in KINDS_THAT_BLAME_A_DOMAIN:
+            yield from (("domain-name", domain) for domain in finding.domains if DOMAIN.fullmatch(domain))
+
+
+def _objects(incident: Incident, addresses: list[str]) -> list[StixObject]:
+    times = incident.first_seen, incident.last_seen
+    subject = _object(
+        "incident",
+        incident.id,
+        *times,
+        name=f"{incident.kind}: {parties(incident)}",
+        description=incident.summary,
+        labels=[incident.kind, incident.severity],
+        external_references=[{"source_name": "oddwire", "external_id": incident.id}],
+    )
+    related = [_technique(finding.technique) for finding in incident.findings if finding.technique]
+    related += [
+        _object(
+            "indicator",
+            f"{incident.id} {value}",
+            *times,
+            name=value,
+            description=incident.summary,
+            indicator_types=["malicious-activity"],
+            pattern=f"[{kind}:value = '{value}']",
+            pattern_type="stix",
+            valid_from=rfc3339(incident.first_seen),
+        )
+        for kind, value in _blamed(incident, addresses)
+    ]
+    ends = [{"source_ref": other["id"], "target_ref": subject["id"]} for other in related]
+    links = [
+        _object("relationship", " ".join(end.values()), *times, relationship_type="related-to", **end) for end in ends
+    ]
+    return [subject, *related, *links]
+
+
+def render(scan: Scan) -> str:
+    blamed = offenders(scan)
+    addresses = dict(blamed.filter(blamed["group"] != UNPROVEN).group_by("incident").agg("address").iter_rows())
+    objects = {
+        item["id"]: item for place, incident in enumerate(scan) for item in _objects(incident, addresses.get(place, []))
+    }
+    bundle = {"type": "bundle", "id": _id("bundle", " ".join(objects)), "objects": [*objects.values()]}
+    return json.dumps(without_gaps(bundle)) + "\n"
