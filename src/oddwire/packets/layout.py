@@ -54,6 +54,7 @@ FLOW = record_type(
     final="?",
     originator="u1",  # which side opened it; side 0 sent the first packet seen
     size_count="u1",
+    tcp_states="u1",  # of both ends' state machines
     first_sizes=("i4", (FIRST_SIZES,)),  # negative from side 1
     queue="u1",  # where it belongs once it is no longer fresh
     service="u1",

@@ -78,7 +78,7 @@ class Meter:
         if self._streams.parsers.wanted.any():
             from oddwire.packets.application.facts import Facts
 
-            self._facts = Facts()
+            self._facts = Facts(tables)
         self.skipped = np.zeros(SKIP_COUNTERS, np.int64)
 
     @property

@@ -43,6 +43,17 @@ def fill(windows: Windows, number: int, offset: int, data: Bytes, at: int, size:
 
 
 @inline
+def differs(windows: Windows, number: int, offset: int, data: Bytes, at: int, size: int) -> bool:
+    """Whether data[at:at + size], put at `offset`, would contradict what is held."""
+    extent, base = windows.extents[number], number * windows.width
+    for place in range(max(offset, 0), min(offset + size, extent.reach)):
+        is_held = (place < extent.size) | (windows.held[base + place] != 0)
+        if is_held & (windows.content[base + place] != data[at + place - offset]):
+            return True
+    return False
+
+
+@inline
 def _extend(windows: Windows, number: int) -> None:
     extent = windows.extents[number]
     while extent.size < extent.reach and windows.held[number * windows.width + extent.size]:

@@ -9,7 +9,9 @@ USER_INFO = r"(//)[^/?#&]*@"
 BEFORE_HOST = r"^()[^/?#]*@"  # as in CONNECT
 ANYWHERE_IN_A_NAME = "passw|passphrase|passcode|pwd|secret|token|credential|sess|cookie|authoriz"
 AT_THE_END_OF_A_NAME = "pass|pw|auth|key|sig|signature|sid|otp|pin|jwt"
-SECRET_NAME = rf"[^&=#?;]*?(?i-u:(?:{ANYWHERE_IN_A_NAME})[\w.\-\[\]%$:]*?|(?:{AT_THE_END_OF_A_NAME})\d*(?:\]|%5D)?)"
+SECRET_WORD = rf"(?i-u:(?:{ANYWHERE_IN_A_NAME})[\w.\-\[\]%$:]*?|(?:{AT_THE_END_OF_A_NAME})\d*(?:\]|%5D)?)"
+SECRET_NAME = rf"[^&=#?;]*?{SECRET_WORD}"
+MAY_HOLD_A_SECRET = rf"@|{SECRET_WORD}(?:=|%3[Dd])"
 IN_QUERY = rf"((?:[?&#]|%3[Ff]|%26){SECRET_NAME}(?:=|%3[Dd]))[^&#]+"
 IN_PATH = rf"(;{SECRET_NAME}=)[^?&;#]+"
 
@@ -19,6 +21,12 @@ def mask_secrets(http: pl.DataFrame) -> pl.DataFrame:
 
 
 def _masked(urls: pl.Series) -> pl.Series:
+    """Rewrite only the few that may hold a secret, since finding is far cheaper than replacing."""
+    rows = urls.str.contains(MAY_HOLD_A_SECRET).arg_true()
+    return urls.clone().scatter(rows, _rewritten(urls.gather(rows))) if len(rows) else urls
+
+
+def _rewritten(urls: pl.Series) -> pl.Series:
     original = urls.unique()
     masked = original.str.replace_all(USER_INFO, f"{MASK}@").str.replace(BEFORE_HOST, f"{MASK}@")
     masked = masked.str.replace_all(IN_QUERY, MASK).str.replace_all(IN_PATH, MASK)

@@ -97,6 +97,15 @@ ALERTS = pl.Schema(
 # where those ends are at home (1) or not (0), which is inferred only later. An indicator's category is its list.
 OWN_ALERTS = pl.Schema({**ALERTS, **_each(pl.String, "technique", "indicator"), "worlds": pl.UInt8()})
 
+# What a protocol's state machine does not allow, once for each flow. `by_src` says which side sent it.
+VIOLATIONS = pl.Schema({"time": TIME, **_ENDS, **_each(pl.String, "protocol", "violation"), "by_src": pl.Boolean()})
+
+# A MAC is said to have the address `src_ip`, and `dst_ip` is told so. ARP has no `proto`.
+CLAIM_KINDS = ("request", "reply", "unasked_reply", "announcement", "lease")
+CLAIMS = pl.Schema(
+    {"time": TIME, **_each(pl.String, "src_ip", "dst_ip"), "proto": pl.Int32(), **_each(pl.String, "mac", "kind")}
+)
+
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
 
@@ -107,6 +116,8 @@ TABLES = {
     "tls": TLS,
     "logins": LOGINS,
     "alerts": ALERTS,
+    "violations": VIOLATIONS,
+    "claims": CLAIMS,
     "payloads": PAYLOADS,
 }
 

@@ -1,12 +1,27 @@
-"""DNS messages (RFC 1035). Each question becomes a message: its name, then a line for each answer."""
+"""DNS messages (RFC 1035). Each question becomes a message: its name, and a line for each answer."""
 
 from oddwire.packets.addresses import LONGEST_ADDRESS, write_address
 from oddwire.packets.application import names as lookups
-from oddwire.packets.application.messages import MOST_BYTES, NEWLINE, Messages, Turn, commit, discard, put, put_text
+from oddwire.packets.application.messages import (
+    MOST_BYTES,
+    NEWLINE,
+    TRAILER,
+    Messages,
+    Turn,
+    commit,
+    discard,
+    end_field,
+    open_dialogue,
+    put,
+    put_text,
+)
 from oddwire.packets.application.names import NO_NAME, Names
 from oddwire.packets.compiler import inline, routine
+from oddwire.packets.conformance.answers import answer_event, question_event
+from oddwire.packets.conformance.runner import tell
 from oddwire.packets.layout import IPV4_MAPPED
 from oddwire.packets.memory import Bytes, be16, be32, be64, u8
+from oddwire.records.protocols import UDP
 
 HEADER, RECORD_HEADER, RESPONSE, POINTER = 12, 10, 0x8000, 0xC0
 LONGEST_NAME, MOST_POINTERS, MOST_RECORDS = 255, 32, 128
@@ -15,6 +30,8 @@ NAME_TYPES = (2, 5, 6, 12, 39)  # NS, CNAME, SOA, PTR and DNAME start with a nam
 CLASSES = (1, 3, 4, 254, 255)
 DOT = ord(".")
 BROKEN = -1
+NAME, ANSWERS = range(2)  # a message's fields
+PORT = 53
 
 
 @routine
@@ -33,15 +50,25 @@ def read(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, end: 
                 discard(out)
                 return number > 0
             kind, at = be16(data, at), at + 4
-        key = be16(data, start) << 16 | kind & 0xFFFF
-        for place in range(cursor.start, min(cursor.at, MOST_BYTES) if wanted else 0):
-            key = key * 1_000_003 + (u8(out.content, place) | 0x20)
+        identity, question, addresses = be16(data, start), kind, 0
+        if wanted and questions:
+            for place in range(cursor.start, min(cursor.at, MOST_BYTES)):
+                question = question * 1_000_003 + (u8(out.content, place) | 0x20)
+            end_field(out, NAME)
         if is_response and number >= questions - 1:
-            _answers(out, names, turn, data, start, at, end, wanted)
+            addresses = _answers(out, names, turn, data, start, at, end, wanted)
         if wanted:
-            message = commit(out, turn, key, not is_response, is_response)
+            end_field(out, ANSWERS)
+            message = commit(out, turn, question << 16 | identity, not is_response, is_response)
             message.code, message.outcome = kind, flags & 0xF if is_response else -1
         discard(out)
+        # Multicast DNS has many answers to a question, and so has a zone transfer.
+        if wanted & (turn.flow.proto == UDP) & ((turn.sender.port if is_response else turn.receiver.port) == PORT):
+            open_dialogue(turn)
+            if is_response:
+                tell(out, turn, answer_event(turn, identity, question, flags, addresses))
+            else:
+                tell(out, turn, question_event(turn, identity, question))
     return True
 
 
@@ -76,16 +103,18 @@ def _after_name(data: Bytes, at: int, end: int) -> int:
 
 
 @inline
-def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, at: int, end: int, wanted: bool) -> None:
-    cursor, name = out.cursor[0], NO_NAME
-    question_end = cursor.at
+def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, at: int, end: int, wanted: bool) -> int:
+    """Return the sum of the addresses."""
+    cursor, name, total = out.cursor[0], NO_NAME, 0
+    question_end = cursor.at - TRAILER * (cursor.at > cursor.start and wanted)
     for _ in range(min(be16(data, start + 6), MOST_RECORDS)):
         at = _after_name(data, at, end) + RECORD_HEADER
         if at > end or at + be16(data, at - 2) > end or cursor.at + LONGEST_ADDRESS + 8 > MOST_BYTES:
-            return
+            break
         kind, size = be16(data, at - RECORD_HEADER), be16(data, at - 2)
         if (kind == A and size == 4) or (kind == AAAA and size == 16):
             high, low = (0, IPV4_MAPPED | be32(data, at)) if kind == A else (be64(data, at), be64(data, at + 8))
+            total += high + low
             name = name if name else lookups.store(names, out.content, cursor.start, question_end)
             if name:
                 client = lookups.digest(turn.receiver.high, turn.receiver.low)
@@ -100,6 +129,7 @@ def _answers(out: Messages, names: Names, turn: Turn, data: Bytes, start: int, a
             put(out, NEWLINE)
             _name(out, data, start, at + (2 if kind == MX else 6 if kind == SRV else 0), end)
         at += size
+    return total
 
 
 @inline

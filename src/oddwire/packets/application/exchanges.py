@@ -1,65 +1,77 @@
-"""Turns the parsers' messages into rows, and pairs questions with their answers."""
+"""Pairs questions with their answers."""
+
+import secrets
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from oddwire.packets.arrow import addresses
-from oddwire.packets.layout import NO_TIME
-from oddwire.packets.memory import Records
-from oddwire.records.tables import SIDES, TIME, own_strings
+from oddwire.packets.application.fields import ABSENT, Fields, fields_of, gather
+from oddwire.packets.application.messages import MESSAGE, Taken, joined
+from oddwire.packets.compiler import kernel
+from oddwire.packets.memory import Bytes, Records, fold_multiply, record_type
 
 MOST_WAITING = 200_000  # past it, the oldest questions are reported as unanswered
-ENDS = ("src_ip", "src_port", "dst_ip", "dst_port", "proto")
+
+# For each message, the `first` of its exchange. The other fields count only at that one.
+LINK = record_type(first="i4", question="i4", answer="i4", closed="i4")
 
 
-def texts(content: bytes) -> pl.Series:
-    return pl.Series("text", content.decode(errors="backslashreplace").split("\0")[:-1], pl.String)
+class Exchanges(NamedTuple):
+    """Those that start at `rows` of the messages."""
+
+    records: Records
+    content: Bytes
+    links: Records
+    rows: Records
+
+    def firsts(self) -> Records:
+        return self.records.take(self.rows)
+
+    def fields(self, role: str) -> Fields:
+        """Read each one's first "question" or "answer"."""
+        return fields_of(self.records, self.links[role][self.rows], self.content)
 
 
-def or_null(text: pl.Expr) -> pl.Expr:
-    return pl.when(text != "").then(text)
+@kernel
+def _link(records: Records, links: Records, latest: Records, seed: int, other_seed: int) -> None:
+    """`latest` is a hash table of each key's latest exchange. Its first message gets the highest outcome."""
+    for row in range(len(records)):
+        message, link = records[row], links[row]
+        place = fold_multiply(message.flow_id ^ seed, message.key ^ other_seed) >> 8 & (len(latest) - 1)
+        while latest[place] != ABSENT:
+            other = records[latest[place]]
+            if (other.flow_id == message.flow_id) & (other.key == message.key) & (other.service == message.service):
+                break
+            place = (place + 1) & (len(latest) - 1)
+        if latest[place] == ABSENT or links[latest[place]].closed:
+            latest[place], link.question, link.answer = row, ABSENT, ABSENT
+        link.first = latest[place]
+        exchange, first = links[link.first], records[link.first]
+        exchange.closed, first.outcome = message.closes, max(first.outcome, message.outcome)
+        if message.from_client and exchange.question == ABSENT:
+            exchange.question = row
+        elif not message.from_client and exchange.answer == ABSENT:
+            exchange.answer = row
 
 
-def as_rows(records: Records) -> pl.DataFrame:
-    plain = ("flow_id", "time", "key", "src_port", "dst_port", "proto", "code", "outcome", "service")
-    rows = pl.DataFrame({name: np.ascontiguousarray(records[name]) for name in (*plain, "from_client", "closes")})
-    ends = {f"{end}_ip": addresses(records["version"], records[f"{end}_high"], records[f"{end}_low"]) for end in SIDES}
-    return rows.with_columns(pl.col("time").replace(NO_TIME, None).cast(TIME), **ends)
-
-
-class Exchanges:
+class Pairing:
     def __init__(self) -> None:
-        self._waiting: list[pl.DataFrame] = []  # oldest first
+        self._waiting: Taken = np.empty(0, MESSAGE), np.empty(0, np.uint8)  # oldest first
+        self._seeds = secrets.randbits(63), secrets.randbits(63)
         self.evicted = 0
 
-    def pair(self, messages: pl.DataFrame, ended_flows: pl.Series) -> pl.DataFrame:
+    def pair(self, messages: Taken, ended_flows: Records) -> Exchanges:
         """Return the exchanges that are over. A question that is repeated before its answer counts once."""
-        waiting = pl.concat([messages.clear(), *self._waiting])
-        if (excess := len(waiting) - MOST_WAITING) > 0:
-            self.evicted += excess
-            ended_flows = pl.concat([ended_flows, waiting["flow_id"].head(excess)])
-        stirred = waiting["flow_id"].is_in(pl.concat([messages["flow_id"], ended_flows]).implode())
-        rows = _in_runs(pl.concat([waiting.filter(stirred), messages]), ended_flows)
-        self._waiting = [waiting.filter(~stirred), own_strings(rows.filter(~pl.col("over")).select(messages.columns))]
-        return _one_row_each(rows.filter("over").lazy())
+        excess = max(len(self._waiting[0]) - MOST_WAITING, 0)
+        self.evicted += excess
+        records, content = joined(self._waiting, messages)
+        links = np.zeros(len(records), LINK)
+        _link(records, links, np.full(2 << len(records).bit_length(), ABSENT, np.int32), *self._seeds)
 
-
-def _in_runs(messages: pl.DataFrame, ended_flows: pl.Series) -> pl.DataFrame:
-    """Sorted, an exchange is a run of rows, and filling does the work of far slower window functions."""
-    order = messages.select(pl.arg_sort_by("flow_id", "key", maintain_order=True)).to_series()
-    flow_id, key, closes = map(pl.col, ("flow_id", "key", "closes"))
-    starts = ((flow_id != flow_id.shift()) | (key != key.shift()) | closes.shift()).fill_null(True)
-    over = pl.when(starts.shift(-1, fill_value=True)).then(closes | flow_id.is_in(ended_flows.implode()))
-    return messages[order].with_columns(
-        arrival=order, starts=starts, exchange=starts.cum_sum(), over=over.backward_fill()
-    )
-
-
-def _one_row_each(rows: pl.LazyFrame) -> pl.DataFrame:
-    outcomes = rows.group_by("exchange").agg(pl.max("outcome"))
-    questions = rows.filter("from_client").group_by("exchange").agg(questions="text")
-    answers = rows.filter(~pl.col("from_client")).select("exchange", answer="text").unique("exchange", keep="first")
-    exchanges = rows.filter("starts").select("exchange", "arrival", "time", "service", "code", *ENDS)
-    for part in (outcomes, questions, answers):
-        exchanges = exchanges.join(part, on="exchange", how="left")
-    return exchanges.sort("arrival").collect()
+        flow_ids, waits = records["flow_id"], links["closed"][links["first"]] == 0
+        waits[waits] = ~np.isin(flow_ids[waits], np.concatenate([ended_flows, flow_ids[:excess]]))
+        waiting = records.compress(waits)
+        offsets, text = gather(content, waiting["start"], waiting["end"] - waiting["start"])
+        waiting["start"], waiting["end"] = offsets[:-1], offsets[1:]
+        self._waiting = waiting, text
+        return Exchanges(records, content, links, np.flatnonzero(~waits & (links["first"] == np.arange(len(links)))))

@@ -1,20 +1,23 @@
-"""Reads a TLS ClientHello (RFC 8446) into three lines: its server name, its ALPN list, and its JA4 before hashing."""
+"""Reads a TLS ClientHello (RFC 8446) into three fields: its server name, its ALPN list, and its JA4 before hashing."""
 
-from oddwire.packets.application.messages import END, NEWLINE, Messages, put, put_hex, put_text
-from oddwire.packets.compiler import inline, kernel
+from oddwire.packets.application.messages import NEWLINE, Messages, end_field, put, put_field, put_text
+from oddwire.packets.compiler import inline, kernel, routine
 from oddwire.packets.memory import Bytes, Records, be16, be32, u8
 
 SERVER_NAME, SIGNATURE_ALGORITHMS, ALPN, SUPPORTED_VERSIONS = 0, 13, 16, 43
 SESSION_ID_AT = 38
 MOST_VALUES = 1024  # in one list
-TAB, COMMA, BAR = b"\t,|"
+NAME, PROTOCOLS, PARTS = range(3)  # the fields
+END_OF_LIST = 0x0A0A  # among the parts, which are numbers of two bytes. It is GREASE, so no list holds it
 
 
 @kernel
-def read_hellos(data: Bytes, offsets: Records, values: Records, out: Messages) -> None:
-    for number in range(len(offsets) - 1):
-        _hello(out, data, offsets[number], offsets[number + 1], values)
-        put(out, END)
+def read_hellos(records: Records, data: Bytes, values: Records, out: Messages) -> None:
+    """Point each record at its fields in `out`, instead of its hello in `data`."""
+    for row in range(len(records)):
+        message, start = records[row], out.cursor[0].at
+        _hello(out, data, message.start, message.end, values)
+        message.start, message.end = start, out.cursor[0].at
 
 
 @inline
@@ -56,14 +59,15 @@ def _hello(out: Messages, data: Bytes, start: int, end: int, values: Records) ->
                 version = version if _is_grease(be16(data, place)) else max(version, be16(data, place))
         at = stop
 
-    put_text(out, data, name[0], name[1])
-    put(out, NEWLINE)
+    if name[0] < name[1]:
+        put_field(out, NAME, data, name[0], name[1])
     first, at = _vector(data, protocols[0], protocols[1], 1), protocols[0]
     while at < protocols[1]:
         protocol, at = _vector(data, at, protocols[1], 1)
+        put(out, NEWLINE)
         put_text(out, data, protocol, at)
-        put(out, TAB)
-    put(out, NEWLINE)
+    if protocols[0] < protocols[1]:
+        end_field(out, PROTOCOLS)
     if whole:
         _put_list(out, values, count)
         count = 0
@@ -72,12 +76,12 @@ def _hello(out: Messages, data: Bytes, start: int, end: int, values: Records) ->
         _put_list(out, values, count)
         for place in range(algorithms[0], algorithms[1] - 1, 2):
             if not _is_grease(be16(data, place)):
-                put_hex(out, be16(data, place), 4)
-                put(out, COMMA)
-        put(out, BAR)
-        put_hex(out, version, 4)
+                _put_number(out, be16(data, place))
+        _put_number(out, END_OF_LIST)
+        _put_number(out, version)
         if first[0] < first[1]:
-            put_hex(out, u8(data, first[0]) << 8 | u8(data, first[1] - 1), 4)
+            _put_number(out, u8(data, first[0]) << 8 | u8(data, first[1] - 1))
+        end_field(out, PARTS)
 
 
 @inline
@@ -95,6 +99,11 @@ def _insert(values: Records, count: int, value: int) -> int:
 @inline
 def _put_list(out: Messages, values: Records, count: int) -> None:
     for place in range(count):
-        put_hex(out, values[place], 4)
-        put(out, COMMA)
-    put(out, BAR)
+        _put_number(out, values[place])
+    _put_number(out, END_OF_LIST)
+
+
+@routine
+def _put_number(out: Messages, number: int) -> None:
+    put(out, number >> 8)
+    put(out, number & 0xFF)

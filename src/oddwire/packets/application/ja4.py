@@ -3,6 +3,8 @@
 import hashlib
 from functools import lru_cache
 
+from oddwire.packets.application.hello import END_OF_LIST
+
 VERSIONS = {"0304": "13", "0303": "12", "0302": "11", "0301": "10", "0300": "s3", "0002": "s2"}
 SERVER_NAME, ALPN = "0000", "0010"
 
@@ -20,11 +22,11 @@ def _letters(protocol: bytes) -> str:
 
 
 @lru_cache(1 << 12)
-def fingerprint(parts: str) -> str:
+def fingerprint(parts: bytes) -> str:
     """Turn what `read_hellos` found into a JA4, all but the first letter, which names the transport."""
-    *lists, rest = parts.split("|")
-    extensions, ciphers, algorithms = (text.split(",")[:-1] for text in lists)
-    version, protocol = rest[:4], bytes.fromhex(rest[4:])
+    *lists, rest = parts.hex(" ", 2).split(f"{END_OF_LIST:04x}", 3)
+    extensions, ciphers, algorithms = map(str.split, lists)
+    version, protocol = rest[1:5], bytes.fromhex(rest[5:])
     name = "d" if SERVER_NAME in extensions else "i"
     counts = f"{min(len(ciphers), 99):02}{min(len(extensions), 99):02}"
     others = [kind for kind in extensions if kind not in (SERVER_NAME, ALPN)]

@@ -1,7 +1,8 @@
 """Reading the protocols that speak in lines, and the phases that a stream's parser can be in."""
 
+from oddwire.packets.application.text import has_byte
 from oddwire.packets.compiler import routine
-from oddwire.packets.memory import Bytes, u8
+from oddwire.packets.memory import Bytes, be64, u8
 
 AT_MESSAGE, AT_CHUNK, AFTER_LOSS, DONE = range(4)
 CR, LF, SPACE, DASH = b"\r\n -"
@@ -26,7 +27,10 @@ def token(data: Bytes, at: int, end: int, stop: int) -> tuple[int, int]:
 @routine
 def line(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return where a line's text ends and where the next line starts, which is NO_LINE if it is unfinished."""
-    for place in range(at, end):
+    near = at
+    while near + 8 <= end and not has_byte(be64(data, near), LF):
+        near += 8
+    for place in range(near, end):
         if u8(data, place) == LF:
             return place - (place > at and u8(data, place - 1) == CR), place + 1
     return end, NO_LINE

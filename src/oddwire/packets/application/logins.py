@@ -5,13 +5,15 @@ line that is `waiting`, set if it tried to log in. Messages are the lines that m
 """
 
 from oddwire.packets.application.lines import AFTER_LOSS, AT_MESSAGE, DONE, NO_LINE, SPACE, line, token, word
-from oddwire.packets.application.messages import Messages, Turn, commit, put_text
+from oddwire.packets.application.messages import Messages, Turn, commit, put_field
 from oddwire.packets.application.services import FTP, IMAP, POP3, SMTP, SSH
 from oddwire.packets.compiler import inline, routine
+from oddwire.packets.conformance.commands import check_line
 from oddwire.packets.memory import Bytes, Record, be32, u8
 
 FAILURE, SUCCESS, UNDECIDED, GO_ON, NOT_FINAL = range(5)
 MOST_WAITING = 62
+LINE = 0  # a message's one field
 
 BANNER, LITERAL_END = int.from_bytes(b"SSH-"), ord("}")
 USER, PASS, AUTH, OK = map(word, (b"user", b"pass", b"auth", b"ok"))
@@ -27,9 +29,12 @@ def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int, last: bool) 
     if next_line == NO_LINE and not last:
         return at
     from_client = turn.side == turn.flow.originator
+    if turn.flow.service in (FTP, SMTP) and not (from_client and turn.dialogue.continues):
+        more_text = NO_LINE < next_line < end and u8(data, next_line) > SPACE
+        check_line(out, turn, data, at, text_end, more_text)
     if turn.flow.service == SSH:
         if text_end - at >= 4 and be32(data, at) == BANNER:
-            put_text(out, data, at, text_end)
+            put_field(out, LINE, data, at, text_end)
             commit(out, turn, 0, from_client, turn.dialogue.asked > 0)
             turn.dialogue.asked += 1
             turn.sender.phase = DONE
@@ -49,10 +54,11 @@ def _command(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
     verb, verb_end = token(data, at, end, SPACE)
     # FTP's AUTH starts TLS, and POP3's without an argument lists mechanisms.
     is_sasl = verb == AUTHENTICATE or (verb == AUTH and service != FTP and verb_end + 1 < end)
-    attempt = continues or is_sasl or verb in (PASS, APOP, LOGIN)
+    attempt = not dialogue.logged_in and (continues or is_sasl or verb in (PASS, APOP, LOGIN))
+    names = verb == USER and not dialogue.logged_in
     # Of the lines that continue an attempt, only the first can be the name. The others are secret.
-    if (dialogue.names_next and turn.sender.phase != AFTER_LOSS) if continues else attempt or verb == USER:
-        put_text(out, data, at, verb_end if verb == PASS else _first_control(data, at, end))
+    if (dialogue.names_next and turn.sender.phase != AFTER_LOSS) if continues else attempt or names:
+        put_field(out, LINE, data, at, verb_end if verb == PASS else _first_control(data, at, end))
         commit(out, turn, dialogue.asked - continues, True, False)
     dialogue.asked += attempt and not continues
     ends_in_literal = service == IMAP and end > at and u8(data, end - 1) == LITERAL_END
@@ -101,7 +107,7 @@ def _next_waiting(dialogue: Record) -> bool:
 @inline
 def _reply(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
     dialogue, verdict = turn.dialogue, _verdict(turn.flow.service, data, at, end)
-    if verdict == NOT_FINAL or dialogue.waiting == 0:
+    if verdict == NOT_FINAL or dialogue.waiting == 0 or dialogue.logged_in:
         return
     # After a loss, take it for the reply to the latest line, and leave earlier attempts undecided.
     while turn.sender.phase == AFTER_LOSS and dialogue.waiting > 1:
@@ -113,5 +119,6 @@ def _reply(out: Messages, turn: Turn, data: Bytes, at: int, end: int) -> None:
     elif attempt or token(data, at, end, SPACE)[0] == LOGGED_IN:  # FTP may ask for no password
         commit(out, turn, min(dialogue.answered, dialogue.asked - attempt), False, True).outcome = verdict
         dialogue.answered += 1
-        if verdict == SUCCESS:
+        dialogue.logged_in = verdict == SUCCESS
+        if dialogue.logged_in and turn.flow.service in (POP3, IMAP):  # the others' state machines go on
             turn.sender.phase = turn.receiver.phase = DONE

@@ -6,9 +6,10 @@ import numpy as np
 
 from oddwire.packets.application import dns, http, logins
 from oddwire.packets.application.lines import AFTER_LOSS, DONE
-from oddwire.packets.application.messages import Messages, Turn, commit, discard, new_messages, put_bytes
+from oddwire.packets.application.messages import Messages, Turn, commit, discard, new_messages, open_dialogue, put_bytes
 from oddwire.packets.application.names import Names, new_names
 from oddwire.packets.application.services import (
+    CLAIM,
     DNS,
     FTP,
     GREETING,
@@ -20,12 +21,13 @@ from oddwire.packets.application.services import (
     SMTP,
     SSH,
     TLS,
+    VIOLATION,
     identify,
     is_named,
 )
-from oddwire.packets.application.signatures import SERVICES, UNKNOWN
+from oddwire.packets.application.signatures import UNKNOWN
 from oddwire.packets.compiler import inline, routine
-from oddwire.packets.memory import Bytes, Records, be16, be32, clear, u8
+from oddwire.packets.memory import Bytes, Records, be16, be32, u8
 from oddwire.records.protocols import UDP
 
 MOST_TRIES = 6  # messages of one side that may go unrecognised, since a capture may start in the middle of one
@@ -33,7 +35,14 @@ MOST_INITIALS = 8
 HELLO_START, RECORD_HEADER, HANDSHAKE, CLIENT_HELLO = 6, 5, 0x1603, 1
 LONG_HEADER = 0x80
 
-TABLE_SERVICES = {"dns": (DNS,), "http": (HTTP,), "tls": (TLS, QUIC), "logins": (SSH, FTP, SMTP, POP3, IMAP)}
+TABLE_SERVICES = {
+    "dns": (DNS,),
+    "http": (HTTP,),
+    "tls": (TLS, QUIC),
+    "logins": (SSH, FTP, SMTP, POP3, IMAP),
+    "violations": (VIOLATION,),
+    "claims": (CLAIM,),
+}
 
 
 class Parsers(NamedTuple):
@@ -44,8 +53,9 @@ class Parsers(NamedTuple):
 
 
 def new_parsers(tables: frozenset[str]) -> Parsers:
-    wanted = np.zeros(len(SERVICES), np.bool_)
+    wanted = np.zeros(CLAIM + 1, np.bool_)
     wanted[[service for table in tables for service in TABLE_SERVICES.get(table, ())]] = True
+    wanted[[DNS, HTTP, FTP, SMTP]] |= wanted[VIOLATION]
     return Parsers(wanted, new_names(), new_messages(), new_messages())
 
 
@@ -105,9 +115,7 @@ def _message(parsers: Parsers, turn: Turn, data: Bytes, at: int, end: int, last:
         if flow.service != TLS or not parsers.wanted[TLS]:  # else a server has only spoken before the hello came
             turn.receiver.phase = DONE
         return end
-    if not flow.has_dialogue:
-        flow.has_dialogue = True
-        clear(turn.dialogue)
+    open_dialogue(turn)
     if flow.service == HTTP:
         return http.read(parsers.texts, turn, data, at, end, last)
     return logins.read(parsers.texts, turn, data, at, end, last)

@@ -13,6 +13,7 @@ from oddwire.records.protocols import TCP, UDP
 LONGEST_PATTERN = 16
 DNS, HTTP, TLS, QUIC, SSH = map(SERVICES.index, ("dns", "http", "tls", "quic", "ssh"))
 FTP, SMTP, POP3, IMAP, GREETING = map(SERVICES.index, ("ftp", "smtp", "pop3", "imap", GREETED))
+VIOLATION, CLAIM = len(SERVICES), len(SERVICES) + 1  # stand in for the service of messages that have none
 
 PATTERN = record_type(
     high="i8", low="i8", high_mask="i8", low_mask="i8", size="u1", service="u1", after="u1", proto="u1", port="i4"

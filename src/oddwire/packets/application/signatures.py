@@ -45,6 +45,8 @@ RULES = (
     Rule(GREETED, TCP, "'220 '|'220-'"),
     Rule("smtp", TCP, "'EHLO '|'HELO '|'LHLO '"),
     Rule("ftp", TCP, "'USER '|'AUTH '|'FEAT'|'SYST'|'OPTS '|'HOST '|'CLNT '", after=GREETED),
+    Rule("ftp", TCP, "'RETR '|'STOR '|'LIST'|'NLST'|'SITE '|'PORT '|'EPRT '|'PASV'|'EPSV'", after=GREETED),
+    Rule("smtp", TCP, "'MAIL FROM:'|'RCPT TO:'|'DATA' 0d 0a", after=GREETED),
     Rule("ftp", TCP, "'USER '", (21,)),
     Rule("redis", TCP, "'*' 3. 0d 0a '$'"),
     Rule("pop3", TCP, "'+OK'"),

@@ -9,17 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from oddwire.packets import windows as buffers
+from oddwire.packets.application import claims
 from oddwire.packets.application.lines import AFTER_LOSS, AT_MESSAGE, DONE
-from oddwire.packets.application.messages import DIALOGUE, Turn
+from oddwire.packets.application.messages import DIALOGUE, Turn, open_dialogue
 from oddwire.packets.application.parsers import Parsers, new_parsers, parse, starts_hello
-from oddwire.packets.application.services import TLS, is_named
+from oddwire.packets.application.services import CLAIM, TLS, VIOLATION, is_named
 from oddwire.packets.compiler import inline, routine
+from oddwire.packets.conformance.events import Event
+from oddwire.packets.conformance.runner import tell
+from oddwire.packets.conformance.segments import check_segment, replaces_opening
 from oddwire.packets.connection import distance, stream_position
 from oddwire.packets.layers import left
 from oddwire.packets.layout import NO_TIME, SECOND
-from oddwire.packets.memory import Bytes, Record, Records, clear, record_type
+from oddwire.packets.memory import Bytes, Record, Records, aligned_zeros, clear, record_type
 from oddwire.packets.windows import Windows, new_windows
-from oddwire.records.protocols import ACK, TCP, UDP
+from oddwire.records.protocols import ACK, RST, TCP, UDP
 
 WINDOW_SIZE = 1 << 14  # the longest head or ClientHello that is read whole
 WINDOWS = 2048
@@ -42,7 +46,7 @@ class Streams(NamedTuple):
 def new_streams(max_flows: int, tables: frozenset[str]) -> Streams:
     loans, pool = np.zeros(WINDOWS + 1, LOAN), np.zeros(1, POOL)
     return Streams(
-        new_parsers(tables), np.zeros(max_flows, DIALOGUE), new_windows(len(loans), WINDOW_SIZE), loans, pool
+        new_parsers(tables), aligned_zeros((max_flows,), DIALOGUE), new_windows(len(loans), WINDOW_SIZE), loans, pool
     )
 
 
@@ -50,15 +54,23 @@ def new_streams(max_flows: int, tables: frozenset[str]) -> Streams:
 def listen(streams: Streams, slot: int, flow: Record, sides: Records, side: int, packet: Record, data: Bytes) -> None:
     """Do little unless a parser still cares for this flow, which few do past their first packets."""
     sender, receiver = sides[slot, side], sides[slot, 1 - side]
-    if packet.later_fragment or packet.proto not in (TCP, UDP):
+    if packet.later_fragment:
+        return
+    parsers, turn = streams.parsers, Turn(flow, streams.dialogues[slot], sender, receiver, side, packet.time, False)
+    if packet.proto == TCP:
+        if parsers.wanted[VIOLATION]:
+            check_segment(parsers.texts, turn, packet)
+    elif parsers.wanted[CLAIM] and claims.may_claim(packet):
+        claims.read(parsers.texts, turn, packet, data)
+    if packet.proto not in (TCP, UDP):
         return
     may_upgrade = packet.proto == TCP and not flow.saw_hello and sender.payload_bytes < LATEST_HELLO
-    may_upgrade &= sender.phase == DONE and streams.parsers.wanted[TLS]
+    may_upgrade &= sender.phase == DONE and parsers.wanted[TLS]
     if may_upgrade and starts_hello(data, packet.at, packet.captured_end):
         sender.phase, sender.consumed, sender.window = AT_MESSAGE, stream_position(packet, sender), NONE
     if receiver.window != NONE or (left(packet) > 0 and sender.phase != DONE):
         behind = packet.flags & ACK != 0 and distance(receiver.consumed, packet.ack - receiver.base_seq) > 0
-        _take(streams, Turn(flow, streams.dialogues[slot], sender, receiver, side, packet.time, behind), packet, data)
+        _take(streams, Turn(flow, turn.dialogue, sender, receiver, side, packet.time, behind), packet, data)
 
 
 @routine
@@ -78,6 +90,13 @@ def _take(streams: Streams, turn: Turn, packet: Record, data: Bytes) -> None:
 
     start = stream_position(packet, sender)
     offset = distance(sender.consumed, start)
+    # A keep-alive may carry one byte of garbage, and a reset its reason.
+    if streams.parsers.wanted[VIOLATION] and size > 1 and not packet.flags & RST:
+        held = _window(streams, turn) != NONE
+        differs = held and buffers.differs(streams.windows, sender.window, offset, data, packet.at, size)
+        if differs or (turn.flow.has_dialogue and replaces_opening(turn, packet, data)):
+            open_dialogue(turn)
+            tell(streams.parsers.texts, turn, Event.OTHER_BYTES.value)
     if _window(streams, turn) == NONE and offset <= 0 < offset + size:
         sender.consumed += parse(streams.parsers, turn, data, packet.at - offset, packet.captured_end, False)
     while sender.phase != DONE and distance(sender.consumed, start) + size > 0:

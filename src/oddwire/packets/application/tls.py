@@ -1,72 +1,67 @@
 """Builds the tls table from the ClientHellos of TCP and QUIC."""
 
-from collections.abc import Iterator
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from oddwire.packets.application.exchanges import ENDS, as_rows, or_null, texts
-from oddwire.packets.application.hello import MOST_VALUES, read_hellos
+from oddwire.packets.application.fields import fields_of, time_and_ends
+from oddwire.packets.application.hello import MOST_VALUES, NAME, PARTS, PROTOCOLS, read_hellos
 from oddwire.packets.application.ja4 import fingerprint
-from oddwire.packets.application.messages import MOST_BYTES, new_messages, take
-from oddwire.packets.memory import Records
+from oddwire.packets.application.messages import new_messages
+from oddwire.packets.memory import Bytes, Records
 from oddwire.records.protocols import UDP
 
 if TYPE_CHECKING:
     from oddwire.packets.application.quic import Handshake
 
 MOST_HANDSHAKES = 20_000  # of QUIC, remembered at once
-WORST_GROWTH = 4  # a byte that is spelt out
+WORST_GROWTH = 8  # a byte may be spelt out in four, and be read twice
 
 
 class Hellos:
     def __init__(self) -> None:
-        self._scratch = new_messages()
         self._handshakes: dict[int, Handshake | None] = {}  # by flow, and None once it is read
 
-    def table(self, records: Records, content: bytes) -> pl.DataFrame | None:
-        found = dict(self._whole_hellos(records, content))
-        return self._tls(records[list(found)], list(found.values())) if found else None
+    def table(self, records: Records, content: Bytes) -> pl.DataFrame | None:
+        whole, opened = records["proto"] != UDP, bytearray()
+        datagrams = np.flatnonzero(~whole)
+        columns = (records[name][datagrams].tolist() for name in ("flow_id", "time", "start", "end"))
+        for row, flow_id, time, start, end in zip(datagrams, *columns, strict=True):
+            if found := self._quic_hello(flow_id, time, content[start:end].tobytes()):
+                record, whole[row], at = records[row], True, len(content) + len(opened)
+                record["time"], record["start"], record["end"] = found[0], at, at + len(found[1])
+                opened += found[1]
+        if not whole.any():
+            return None
+        return _tls(records.compress(whole), np.concatenate([content, np.frombuffer(opened, np.uint8)]))
 
-    def _whole_hellos(self, records: Records, content: bytes) -> Iterator[tuple[int, bytes]]:
-        ends = records["end"].tolist()
-        for row, (start, end, proto) in enumerate(zip([0, *ends], ends, records["proto"].tolist(), strict=False)):
-            if proto != UDP:
-                yield row, content[start : end - 1]
-            elif hello := self._quic_hello(records, row, content[start : end - 1]):
-                yield row, hello
-
-    def _quic_hello(self, records: Records, row: int, datagram: bytes) -> bytes | None:
+    def _quic_hello(self, flow_id: int, time: int, datagram: bytes) -> tuple[int, bytes] | None:
+        """Return when the hello began, and its bytes, once it is whole."""
         from oddwire.packets.application.quic import Handshake
 
-        flow_id = int(records["flow_id"][row])
-        handshake = self._handshakes.setdefault(flow_id, Handshake(int(records["time"][row])))
-        hello = handshake.add(datagram) if handshake else None
-        if handshake and hello:
-            self._handshakes[flow_id], records["time"][row] = None, handshake.time
+        handshake = self._handshakes.setdefault(flow_id, Handshake(time))
         if len(self._handshakes) > MOST_HANDSHAKES:
             del self._handshakes[next(iter(self._handshakes))]
-        return hello
+        if handshake and (hello := handshake.add(datagram)):
+            self._handshakes[flow_id] = None
+            return handshake.time, hello
+        return None
 
-    def _tls(self, records: Records, hellos: list[bytes]) -> pl.DataFrame:
-        data = np.frombuffer(bytearray().join(hellos), np.uint8)
-        offsets = np.array([0, *accumulate(map(len, hellos))])
-        parts, first, cursor = [], 0, self._scratch.cursor[0]
-        while first < len(hellos):
-            stop = int(np.searchsorted(offsets, offsets[first] + MOST_BYTES // (2 * WORST_GROWTH)))
-            read_hellos(data, offsets[first : stop + 1], np.empty(MOST_VALUES, np.int64), self._scratch)
-            cursor["start"], first = cursor["at"], stop
-            parts.append(texts(take(self._scratch)[1]))
-        lines = pl.col("text").str.split_exact("\n", 2).struct.rename_fields(["server_name", "alpn", "parts"])
-        rows = as_rows(records).with_columns(pl.concat(parts)).with_columns(lines.struct.unnest())
-        fingerprints = {text: fingerprint(text) for text in rows["parts"].unique() if text}
-        return rows.select(
-            "time",
-            *ENDS,
-            server_name=or_null(pl.col("server_name")),
-            alpn=or_null(pl.col("alpn")).str.strip_suffix("\t").str.split("\t"),
-            ja4=pl.when(pl.col("proto") == UDP).then(pl.lit("q")).otherwise(pl.lit("t"))
-            + pl.col("parts").replace_strict(fingerprints, default=None, return_dtype=pl.String),
-        )
+
+def _tls(records: Records, hellos: Bytes) -> pl.DataFrame:
+    out = new_messages(0, WORST_GROWTH * len(hellos))
+    read_hellos(records, hellos, np.empty(MOST_VALUES, np.int64), out)
+    fields = fields_of(records, np.arange(len(records)), out.content)
+    parts = fields.column(PARTS, "binary")
+    distinct = parts.drop_nulls().unique()
+    fingerprints = pl.Series(map(fingerprint, distinct), dtype=pl.String)
+    transports = pl.Series(["t", "q"]).gather((records["proto"] == UDP).astype(np.uint32))
+    return pl.DataFrame(
+        {
+            **time_and_ends(records),
+            "server_name": fields.column(NAME),
+            "alpn": fields.lines(PROTOCOLS),
+            "ja4": transports + parts.replace_strict(distinct, fingerprints, default=None, return_dtype=pl.String),
+        }
+    )

@@ -26,9 +26,18 @@ def _decoded(response: str) -> str:
     return base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==").decode(errors="backslashreplace")
 
 
-def user_name(lines: pl.Expr) -> pl.Expr:
-    mechanism, response = lines.str.extract(SASL, 1).str.to_uppercase(), lines.str.extract(SASL, 2)
-    decoded = response.map_elements(_decoded, return_dtype=pl.String)
-    in_sasl = (pl.when(mechanism == name).then(decoded.str.extract(pattern)) for name, pattern in IN_SASL.items())
-    user = pl.coalesce(*in_sasl, *(lines.str.extract(pattern) for pattern in IN_CLEAR))
-    return user.str.replace_all(r"\p{Cc}", "\ufffd")
+def _in_sasl(lines: pl.Series) -> pl.Series:
+    found = lines.str.extract_groups(SASL).struct.unnest()
+    if not found["response"].count():
+        return found["response"]
+    decoded = found["response"].map_elements(_decoded, return_dtype=pl.String)
+    mechanism = pl.col("mechanism").str.to_uppercase()
+    names = (pl.when(mechanism == name).then(decoded.str.extract(pattern)) for name, pattern in IN_SASL.items())
+    return found.select(pl.coalesce(names)).to_series()
+
+
+def user_names(lines: pl.Series) -> pl.Series:
+    if not lines.count():
+        return lines
+    user = pl.coalesce(_in_sasl(lines), *(pl.first().str.extract(pattern) for pattern in IN_CLEAR))
+    return lines.to_frame().select(user.str.replace_all(r"\p{Cc}", "\ufffd")).to_series()
