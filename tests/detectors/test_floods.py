@@ -97,6 +97,14 @@ def test_a_flood_in_an_access_log(save):
     assert outline(oddwire.scan(save(log))) == [("flood", OUTSIDE, None)]
 
 
+def test_one_huge_flow_in_a_log(save):
+    header = "ts,id.orig_h,id.orig_p,id.resp_h,id.resp_p,proto,duration,conn_state,orig_pkts,orig_ip_bytes,resp_pkts\n"
+    row = f"1767603600.5,{HOST},40000,{OUTSIDE},27015,udp,30.0,S0,{{}},{{}},0\n"
+    for packets, expected in [(900_000, [("flood", HOST, OUTSIDE)]), (30_000, [])]:
+        incidents = oddwire.scan(save(header + row.format(packets, packets * 1200)))
+        assert [item for item in outline(incidents) if "flood" in item] == expected
+
+
 def test_slow_reading(traffic, scan):
     turns = [(0, 0, b"GET /large HTTP/1.1\r\nHost: a.example\r\n\r\n"), (1, 0, b"HTTP/1.1 200 OK\r\n\r\n")]
     for turn in range(200):

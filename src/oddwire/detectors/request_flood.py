@@ -26,13 +26,17 @@ KEYS = ("source", *SERVER, "minute")
 
 
 def _connections(flows: pl.LazyFrame) -> pl.LazyFrame:
-    rows = flows.filter(tallies.IS_CONNECTION, tallies.IS_WEB, pl.col("dst_packets") >= 2)
+    rows = flows.filter(
+        tallies.IS_CONNECTION, tallies.IS_WEB, (pl.col("dst_packets") >= 2).fill_null(tallies.IS_ANSWERED)
+    )
     return by_time(rows.select(**ends(), **tallies.sizes(tallies.payload("dst"))), minute=MINUTE)
 
 
 def _requests(http: pl.LazyFrame) -> pl.LazyFrame:
     guess = (ASKS_TO_LOG_IN | (pl.col("status") == 401)).fill_null(False)
-    rows = http.select(**ends("time", "time"), pages=tallies.bit(PATH.hash()), guesses=guess.cast(pl.Int64))
+    rows = http.drop_nulls(["time", "src_ip"]).select(
+        **ends("time", "time"), pages=tallies.bit(PATH.hash()), guesses=guess.cast(pl.Int64)
+    )
     return by_time(rows, minute=MINUTE)
 
 
@@ -86,7 +90,8 @@ def _without_routine(rows: pl.DataFrame, insistent: pl.DataFrame, home: Networks
 
 def _usual(rows: pl.DataFrame, everyone: pl.DataFrame) -> str | None:
     others = everyone.join(rows, on=SERVER, how="semi", nulls_equal=True).join(rows, on="source", how="anti")
-    return f"no other client makes more than {others['flows'].max()!s} a minute" if len(others) else None
+    most = others.select(FLOWS.max()).item()
+    return f"no other client makes more than {most:,} a minute" if most else None
 
 
 def _explain(scene: Scene, rows: pl.DataFrame) -> Finding:

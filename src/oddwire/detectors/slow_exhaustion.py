@@ -37,8 +37,8 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
         & (pl.col("dst_packets") >= FEWEST_PACKETS)
         & received.is_between(1, SLOW_READING * LASTED)
     )
-    rows = flows.filter(tallies.IS_CONNECTION, tallies.IS_WEB, LASTED >= SHORTEST_SECONDS, pl.col("dst_packets") > 0)
-    rows = rows.filter(sent <= TRICKLE * LASTED, state.ne_missing("OTH"), unfinished | unread)
+    rows = tallies.only(flows, tallies.IS_CONNECTION, tallies.IS_WEB, LASTED >= SHORTEST_SECONDS)
+    rows = rows.filter(tallies.IS_ANSWERED, sent <= TRICKLE * LASTED, state.ne_missing("OTH"), unfinished | unread)
     form = pl.when(unfinished).then(pl.lit("slow requests")).otherwise(pl.lit("slow reading"))
     return by_time(rows.select(**ends(), form=form, seconds=LASTED), window=WINDOW)
 

@@ -7,9 +7,19 @@ import polars as pl
 from oddwire.detectors import attempts
 from oddwire.detectors.attempts import IS_ICMP, PORT, PROTO, SERVED
 from oddwire.detectors.contract import Reduction, Scene
-from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, MINUTE, SECONDS, by_time, ends, with_neighbours
+from oddwire.detectors.tallies import (
+    CAN_BE_COUNTED,
+    FIRST_AND_LAST,
+    FLOWS,
+    IS_ANSWERED,
+    MINUTE,
+    SECONDS,
+    by_time,
+    ends,
+    with_neighbours,
+)
 from oddwire.records.incidents import WINDOW
-from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
+from oddwire.records.networks import Networks
 from oddwire.records.protocols import FIRST_USER_PORT, ICMP, ICMPV6, TCP, UDP
 
 
@@ -35,8 +45,9 @@ FORMS = {
 }
 FORM = pl.Enum(list(FORMS))
 
-MOST_ROWS = 160_000
+MOST_ROWS = 200_000
 BULKY, TINY = 250, 80  # bytes a packet: more than a probe, and less than media
+HTTPS = 443
 AMPLIFICATION = 20  # a signed DNS answer is seldom more than ten times its question
 # chargen, DNS, portmap, NTP, NetBIOS, SNMP, CLDAP, SQL Server, SSDP, WS-Discovery, mDNS, CoAP, memcached and others.
 REFLECTORS = [17, 19, 53, 111, 123, 137, 161, 389, 1434, 1900, 3283, 3702, 5353, 5683, 11211]
@@ -48,8 +59,8 @@ VICTIM = ["target", "proto", "aim", "form"]
 
 
 def _reflects(side: str, other: str) -> pl.Expr:
-    sent, asked = pl.col(f"{side}_bytes"), pl.col(f"{other}_bytes").fill_null(0)
-    amplified = (sent >= AMPLIFICATION * asked) & (sent >= BULKY * pl.col(f"{side}_packets")) & (sent > 0)
+    sent, asked = pl.col(f"{side}_bytes"), pl.col(f"{other}_bytes")
+    amplified = (sent >= AMPLIFICATION * asked) & (sent >= BULKY * pl.col(f"{side}_packets").fill_null(1)) & (sent > 0)
     return ((PROTO == UDP) & pl.col(f"{side}_port").is_in(REFLECTORS) & amplified).fill_null(False)
 
 
@@ -57,17 +68,18 @@ def _form() -> pl.Expr:
     def form(name: str) -> pl.Expr:
         return pl.lit(name, FORM)
 
-    state, service, size = pl.col("state"), pl.col("service"), pl.col("src_bytes") / PACKETS
-    unanswered = pl.col("dst_packets").fill_null(0) == 0
+    state, service, size = pl.col("state"), pl.col("service"), pl.coalesce("src_bytes", "src_payload_bytes") / PACKETS
+    unanswered = ~IS_ANSWERED
     no_syn = state.is_in(["OTH", "RSTRH", "SH"]) | (pl.col("src_syn") == 0)
     # A longer flow with no SYN and no answer is one direction of a real connection.
     stray = no_syn & ((state == "RSTRH") | (unanswered & (PACKETS <= attempts.MOST_STEALTH_PACKETS)))
     attempt = (attempts.outcome() != SERVED) | ((state == "S1") & (PACKETS == 1))
     tcp = pl.when(stray & (size >= BULKY)).then(form("junk")).when(stray).then(form("stray"))
+    one_side_of_quic = service.eq_missing("quic") | ((PORT == HTTPS) & (size < BULKY))
     udp = (
         pl.when(PACKETS > attempts.MOST_PROBE_DATAGRAMS)
         .then(
-            pl.when(((PORT < FIRST_USER_PORT) | (size < TINY)) & service.ne_missing("quic"))
+            pl.when(((PORT < FIRST_USER_PORT) | (size < TINY)) & ~one_side_of_quic)
             .then(form("misplaced stream"))
             .otherwise(form("stream"))
         )
@@ -89,13 +101,15 @@ def _form() -> pl.Expr:
 
 def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     back = _reflects("dst", "src")  # the reflector may count as either side
-    rows = flows.filter("final").with_columns(
+    rows = flows.filter(CAN_BE_COUNTED).with_columns(
         **{**ends(), "port": pl.when(IS_ICMP | back).then("src_port").otherwise("dst_port")},
         packets=pl.when(back).then("dst_packets").otherwise("src_packets").fill_null(1).clip(1),
         reflected=back | _reflects("src", "dst"),
         back=back,
     )
-    rows = rows.with_columns(form=_form()).drop_nulls(["form", "source", "target"])
+    # Most one-way datagrams are announcements to a group.
+    to_group = pl.col("target").str.contains(r"^(22[4-9]\.|23\d\.|255\.|ff..:)")
+    rows = rows.with_columns(form=pl.when(~to_group).then(_form())).drop_nulls("form")
     retries = (pl.col("form") == "syn") & (PACKETS <= attempts.MOST_PROBE_DATAGRAMS)
     rows = rows.select(
         *("proto", "port", "form", "flows", "first_seen", "last_seen"),
@@ -130,7 +144,6 @@ def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
     minutes = with_neighbours(minutes, VICTIM, "packets")
     strength = pl.min_horizontal(pl.col("pace") / _of_form("per_second"), pl.col("nearby") / _of_form("fewest"))
     minutes = minutes.select(*VICTIM, "minute", "pace", strength=strength).filter(pl.col("strength") >= 1)
-    minutes = minutes.filter(~NO_SINGLE_HOST.contain(pl.lit(as_numbers(minutes["target"]))))
     return rows.join(minutes, on=[*VICTIM, "minute"], nulls_equal=True)
 
 

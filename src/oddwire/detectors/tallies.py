@@ -6,25 +6,28 @@ import polars as pl
 
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
 from oddwire.records.protocols import TCP
-from oddwire.records.tables import TIME
 
 MINUTE = timedelta(minutes=1)
 UNNAMED_SERVER = "the server"  # its own log does not give its address
 WEB_PORTS = [80, 443, 8000, 8080, 8443]
 HEADERS, IPV6_EXTRA, HANDSHAKE_OPTIONS = 52, 20, 20  # of IPv4 and TCP with timestamps
+EMPTY_CONNECTION = 400  # bytes from one side; of the rest of a small one, about half is data
 
 FLOWS = pl.col("flows")
 FIRST_AND_LAST = (pl.min("first_seen"), pl.max("last_seen"))
 SECONDS = (pl.max("last_seen") - pl.min("first_seen")).dt.total_milliseconds().clip(1) / 1000
 LASTED = (pl.col("end") - pl.col("start")).dt.total_seconds()
 # A later revision may turn an attempt into a conversation, so only a flow's last word can be summed.
-IS_CONNECTION = pl.col("final") & (pl.col("proto") == TCP) & (pl.col("src_packets") >= 3).fill_null(True)
+CAN_BE_COUNTED = pl.col("final") & pl.all_horizontal(pl.col("start", "src_ip", "dst_ip").is_not_null())
+IS_CONNECTION = CAN_BE_COUNTED & (pl.col("proto") == TCP) & (pl.col("src_packets") >= 3).fill_null(True)
+IS_ANSWERED = pl.coalesce(pl.col("dst_packets") > 0, pl.col("dst_bytes") > 0, pl.col("state") != "S0")
 IS_WEB = pl.col("dst_port").is_in(WEB_PORTS) | (pl.col("service") == "http")
+_COLUMNS_USED = pl.exclude(r"^.*_(size|gap)_.*$", "first_sizes", "community_id", "dst_name")
 
 
 def ends(first: str = "start", last: str = "end") -> dict[str, pl.Expr]:
     """Name a row's ends and times as activity does."""
-    start = pl.col(first).fill_null(pl.lit(0, TIME))
+    start = pl.col(first)
     return {
         "source": pl.col("src_ip"),
         "target": pl.col("dst_ip"),
@@ -36,15 +39,20 @@ def ends(first: str = "start", last: str = "end") -> dict[str, pl.Expr]:
     }
 
 
+def only(flows: pl.LazyFrame, *conditions: pl.Expr) -> pl.LazyFrame:
+    """Filter at once. Polars would join this filter to later, costlier ones, and try all on every flow."""
+    return flows.select(_COLUMNS_USED).filter(conditions).collect().lazy()
+
+
 def by_time(rows: pl.LazyFrame, **lengths: timedelta) -> pl.LazyFrame:
     return rows.with_columns(**{name: pl.col("first_seen").dt.truncate(length) for name, length in lengths.items()})
 
 
 def payload(side: str) -> pl.Expr:
-    """Give a TCP side's bytes of data, or an estimate where the input counts only whole packets."""
+    """Give a TCP side's bytes of data, or an estimate where the input counts only whole packets, or not even those."""
     headers = HEADERS + IPV6_EXTRA * pl.col("src_ip").str.contains(":", literal=True)
     estimate = pl.col(f"{side}_bytes") - headers * pl.col(f"{side}_packets") - HANDSHAKE_OPTIONS
-    return pl.coalesce(f"{side}_payload_bytes", estimate.clip(0))
+    return pl.coalesce(f"{side}_payload_bytes", estimate, (pl.col(f"{side}_bytes") - EMPTY_CONNECTION) // 2).clip(0)
 
 
 def bit(number: pl.Expr) -> pl.Expr:

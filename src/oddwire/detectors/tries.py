@@ -35,7 +35,7 @@ MOST_SENT, LONGEST_SECONDS = 10_000, 300
 WIDEST_SPREAD = 0.2
 MOST_ROWS = 1_000_000
 
-PATH = pl.col("uri").str.split_exact("?", 1).struct[0]
+PATH = pl.col("uri").str.slice(0, pl.col("uri").str.find("?", literal=True))
 _LOGIN_PAGE = r"(?i)log[-_]?[io]n\b|sign[-_]?in\b|xmlrpc|authenticate|security_check|/(auth|sessions?)(\.\w+)?/?(\?|$)"
 ASKS_TO_LOG_IN = ((pl.col("method") == "POST") & pl.col("uri").str.contains(_LOGIN_PAGE)) | pl.col("uri").str.contains(
     r"(?i)[?&](pass(word|wd)?|pwd)="
@@ -50,7 +50,7 @@ def _timed(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _verdicts(logins: pl.LazyFrame) -> pl.LazyFrame:
-    rows = logins.drop_nulls(["src_ip", "success"])
+    rows = logins.drop_nulls(["time", "src_ip", "success"])
     tries = pl.when("success").then(1).otherwise(pl.col("attempts").fill_null(1)).cast(pl.Int64)
     return _timed(
         rows.select("service", **ends("time", "time"), account="user", failed=~pl.col("success"), tries=tries)
@@ -60,14 +60,14 @@ def _verdicts(logins: pl.LazyFrame) -> pl.LazyFrame:
 def _web_answers(http: pl.LazyFrame) -> pl.LazyFrame:
     status = pl.col("status")
     refusal = pl.when(status == 401).then(2).when(status.is_between(300, 399)).then(0).when(status < 300).then(1)
-    rows = http.drop_nulls(["src_ip", "status"]).filter(refusal.is_not_null())
+    rows = http.drop_nulls(["time", "src_ip", "status"]).filter(refusal.is_not_null())
     return _timed(rows.select(**ends("time", "time"), page=PATH.hash(), refusal=refusal, is_form=ASKS_TO_LOG_IN))
 
 
 def _sessions(flows: pl.LazyFrame) -> pl.LazyFrame:
     """A session that is too large for a refusal, but not by far, has a null `failed`."""
     named, port = pl.col("service"), pl.col("dst_port")
-    rows = flows.filter(tallies.IS_CONNECTION, port.is_in(list(BY_PORT)) | named.is_in(list(SERVICES)))
+    rows = tallies.only(flows, tallies.IS_CONNECTION, port.is_in(list(BY_PORT)) | named.is_in(list(SERVICES)))
     by_port = port.replace_strict(BY_PORT, default=None, return_dtype=pl.String)
     rows = rows.with_columns(service=pl.when(named.is_in(list(SERVICES))).then(named).otherwise(by_port))
     least, most = (

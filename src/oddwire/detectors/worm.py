@@ -27,6 +27,7 @@ def _fanning_out(summary: pl.DataFrame) -> pl.DataFrame:
     rows = summary.filter(attempts.PROTO == TCP, ~attempts.PORT.is_in(PEER_PORTS), ~pl.col("background"))
     # On its own link, a host's wrong guesses get no further than ARP.
     misses = attempts.often_probing(summary.filter(attempts.IS_ARP, OUTCOME == FAILED), HOUR, FEWEST_TARGETS)
+    misses = host_sweep.sweeps(misses) if len(misses) else misses
     rows = rows.join(misses.group_by(HOUR).agg(searched=pl.min("first_seen")), on=HOUR, how="left")
     searches = pl.col("searched").is_not_null() & AT_HOME
     # Browsing fails here and there too, so outside hosts count only where they fail.
