@@ -97,11 +97,12 @@ def test_a_flood_in_an_access_log(save):
     assert outline(oddwire.scan(save(log))) == [("flood", OUTSIDE, None)]
 
 
-def test_one_huge_flow_in_a_log(save):
+def test_one_huge_flow_is_a_flood_but_not_a_stream_or_one_sampled_packet(save):
     header = "ts,id.orig_h,id.orig_p,id.resp_h,id.resp_p,proto,duration,conn_state,orig_pkts,orig_ip_bytes,resp_pkts\n"
-    row = f"1767603600.5,{HOST},40000,{OUTSIDE},27015,udp,30.0,S0,{{}},{{}},0\n"
-    for packets, expected in [(900_000, [("flood", HOST, OUTSIDE)]), (30_000, [])]:
-        incidents = oddwire.scan(save(header + row.format(packets, packets * 1200)))
+    row = f"1767603600.5,{HOST},40000,{OUTSIDE},27015,udp,{{}},S0,{{}},{{}},0\n"
+    flooded = [("flood", HOST, OUTSIDE)]
+    for seconds, packets, expected in [(30, 900_000, flooded), (30, 30_000, []), (0, 30_000, [])]:
+        incidents = oddwire.scan(save(header + row.format(seconds, packets, packets * 1200)))
         assert [item for item in outline(incidents) if "flood" in item] == expected
 
 

@@ -110,12 +110,17 @@ def telemetry(traffic):
         web_request(traffic, turn, HOST, SERVER, "POST /api/events", 200)
 
 
+def checks_over_ssh(traffic):
+    for turn in range(6 * 6 * 5):
+        ssh_session(traffic, 600 * (turn // 5) + turn % 5, HOST, SERVER)
+
+
 def queries(traffic):
     for turn in range(200):
         traffic.connect(turn / 2, HOST, SERVER, 3306, bytes(200), bytes(traffic.random.randrange(150, 3000)))
 
 
-@pytest.mark.parametrize("story", [windows_authentication, telemetry, queries])
+@pytest.mark.parametrize("story", [windows_authentication, telemetry, checks_over_ssh, queries])
 def test_look_alikes_stay_quiet(traffic, scan, story):
     story(traffic)
     assert outline(scan()) == []

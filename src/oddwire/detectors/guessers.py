@@ -9,13 +9,15 @@ from oddwire.detectors.tries import FAILED, PAIR
 FAILURES_TO_A_SUCCESS = 3  # Windows authentication draws two 401s before each page
 FEWEST_FAILURES, PER_MINUTE = 15, 4  # in an hour; a job that runs each minute tries at most three times
 FEWEST_AMONG_MACHINES, PER_MINUTE_AMONG_MACHINES = 40, 20
+SESSIONS_PER_MINUTE = 2  # such a job's tries share one session
+MOST_HOURS = 4
 FEWEST_ACCOUNTS, FEWEST_SPRAYED = 5, 10
 FEWEST_HOSTS, MOST_MINUTES_AT_EACH = 10, 5
 FEWEST_SLOW, ON_SCHEDULE = 30, 0.8
 FEWEST_BEFORE_BREAK_IN = 5
-REMOTE_LOGIN = ["ssh", "rdp", "telnet", "ftp", "vnc"]
 
 SEEN_IN, TRIES, INBOUND = pl.col("seen_in"), pl.col("tries"), pl.col("inbound")
+IS_REMOTE_LOGIN = pl.col("service").is_in(["ssh", "rdp", "telnet", "ftp", "vnc"])
 IS_VERDICT = SEEN_IN == "logins"
 FAILURES = TRIES.filter(FAILED).sum()
 ACCOUNTS = pl.col("account").filter(FAILED & IS_VERDICT).drop_nulls().n_unique()
@@ -44,11 +46,14 @@ def failing(tries: pl.DataFrame) -> pl.DataFrame:
 
 
 def _fast(rows: pl.DataFrame) -> pl.DataFrame:
-    """Programs make many short sessions to databases, shares and web APIs, so these need more."""
-    people = (IS_VERDICT | pl.col("service").is_in(REMOTE_LOGIN) | (INBOUND & (SEEN_IN == "flows"))).all()
+    """Programs make many short sessions to databases, shares and web APIs, and monitors all day long to SSH."""
+    is_brief = pl.col("window").n_unique().over("episode") <= MOST_HOURS
+    from_outside = INBOUND & (SEEN_IN == "flows")
+    rows = rows.with_columns(people=IS_VERDICT | from_outside | (IS_REMOTE_LOGIN & is_brief))
+    people = pl.col("people").all()
     fewest = pl.when(people).then(FEWEST_FAILURES).otherwise(FEWEST_AMONG_MACHINES)
-    pace = pl.when(people).then(PER_MINUTE).otherwise(PER_MINUTE_AMONG_MACHINES)
-    strength = pl.min_horizontal(FAILURES / fewest, FAILURES / MINUTES / pace)
+    pace = pl.when((from_outside & IS_REMOTE_LOGIN).all()).then(SESSIONS_PER_MINUTE).when(people).then(PER_MINUTE)
+    strength = pl.min_horizontal(FAILURES / fewest, FAILURES / MINUTES / pace.otherwise(PER_MINUTE_AMONG_MACHINES))
     return rows.filter("mostly_fails").group_by("episode", "window").agg(strength=strength).drop("window")
 
 
@@ -68,7 +73,7 @@ def _many_hosts(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _off_schedule(rows: pl.DataFrame) -> pl.DataFrame:
     """Slow failures that keep to no schedule are not a job's."""
-    rows = rows.filter(pl.col("service").is_in(REMOTE_LOGIN), IS_VERDICT | INBOUND, "mostly_fails", FAILED)
+    rows = rows.filter(IS_REMOTE_LOGIN, IS_VERDICT | INBOUND, "mostly_fails", FAILED)
     rows = rows.filter(TRIES.sum().over("episode") >= FEWEST_SLOW)
     hours = rows.group_by("episode", "window").agg(pl.col("minutes").bitwise_or())
     minutes = hours.join(pl.select(minute=pl.int_range(60)), how="cross")

@@ -111,11 +111,12 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     to_group = pl.col("target").str.contains(r"^(22[4-9]\.|23\d\.|255\.|ff..:)")
     rows = rows.with_columns(form=pl.when(~to_group).then(_form())).drop_nulls("form")
     retries = (pl.col("form") == "syn") & (PACKETS <= attempts.MOST_PROBE_DATAGRAMS)
+    one_sample = pl.col("first_seen") == pl.col("last_seen")  # which an exporter's sampling rate multiplies
     rows = rows.select(
         *("proto", "port", "form", "flows", "first_seen", "last_seen"),
         source=pl.when("back").then("target").otherwise("source"),
         target=pl.when("back").then("source").otherwise("target"),
-        packets=pl.when(retries).then(1).otherwise(PACKETS),
+        packets=pl.when(retries | one_sample).then(1).otherwise(PACKETS),
     )
     return by_time(rows, minute=MINUTE)
 
