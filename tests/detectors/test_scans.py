@@ -5,6 +5,7 @@ import ipaddress
 import pytest
 from wire import fragments
 
+import oddwire
 from oddwire.records.protocols import ACK, FIN, PSH, RST, SYN, URG
 from oddwire.synthetic import frames
 
@@ -164,6 +165,12 @@ def test_a_scan_says_what_is_usual_and_whether_its_source_is_proven(traffic, sca
         traffic.connect(30, HOST, TARGET, 80)
     (finding,) = scan()[0].findings
     assert (finding.forgeable, finding.usual) == (not connects, "no other host fails on more than 2 ports of any host")
+
+
+def test_a_scan_in_a_log_without_durations(save):
+    rows = "".join(f"{1767603600 + port}.5,{HOST},50000,{TARGET},{port},tcp,REJ\n" for port in range(20, 60))
+    log = save("ts,id.orig_h,id.orig_p,id.resp_h,id.resp_p,proto,conn_state\n" + rows)
+    assert outline(oddwire.scan(log)) == [("port_scan", HOST, TARGET, None, 40)]
 
 
 def replies_to_discovery(traffic):

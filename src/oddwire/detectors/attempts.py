@@ -94,7 +94,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     asks = ((PROTO == ICMP) & PORT.is_in(ICMP_PROBES)) | ((PROTO == ICMPV6) & PORT.is_in(ICMPV6_PROBES))
     # Solicitations go to a multicast group, so their answers are flows with nothing sent.
     tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)).fill_null(True) | IS_SOLICITATION
-    start, end = (pl.col(name).fill_null(pl.lit(0, TIME)) for name in ("start", "end"))
+    start = pl.col("start").fill_null(pl.lit(0, TIME))
     return (
         flows.with_columns(port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"))
         .filter(tried, ~IS_ICMP | asks, PROTO.is_not_null() | (pl.col("service") == "arp"))
@@ -109,7 +109,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
             flows=(pl.col("revision") == 0).cast(pl.Int64),
             packets=pl.col("src_packets").fill_null(1),
             first_seen=start,
-            last_seen=end,
+            last_seen=pl.coalesce("end", start),
         )
     )
 
