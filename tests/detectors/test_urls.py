@@ -50,3 +50,9 @@ def test_curl_and_a_real_server(recorded, value, kinds):
         needs=["curl"],
     )
     assert [alert.kind for alert in oddwire.scan(capture).alerts] == kinds
+
+
+def test_a_reverse_proxy_is_not_blamed(traffic, scan):
+    get(traffic, 0, urls.INJECTOR, "/?id=1+OR+1=1")
+    get(traffic, 0.01, urls.SHOP, "/?id=1+OR+1=1", site=("shop.example", "10.8.24.81"))
+    assert [alert.source for alert in scan().alerts] == [urls.INJECTOR]

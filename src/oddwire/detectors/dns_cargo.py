@@ -16,6 +16,7 @@ NO_DOMAIN = "no domain"  # a client that talks straight to its server needs none
 
 EVERYDAY_TYPES = ["A", "AAAA", "HTTPS", "SVCB", "PTR", "SOA", "NS", "DS", "DNSKEY", "CAA"]
 TYPES_THAT_NAME_A_HOST = ["CNAME", "MX", "SRV", "NAPTR"]
+ESCAPED_BYTE = r"\\x[0-9a-f]{2}"
 ADDRESS = r"\b(?:(?:[0-9a-f]\.){31}[0-9a-f]|(?:\d{1,3}[.-]){3}\d{1,3})\b"
 # Service discovery, mail keys, and a whole name with a search suffix or a block list's zone after it.
 NO_CARGO = r"(?:^|\.)_(?:tcp|udp|msdcs|domainkey|dmarc|acme-challenge)(?:\.|$)|\.(?:com|net|org|io)(?:\.|$)"
@@ -27,7 +28,8 @@ IS_UNUSUAL_TYPE = ~TYPE.is_in(EVERYDAY_TYPES).fill_null(True)
 
 def _names(queries: pl.Series) -> pl.DataFrame:
     """Split each name into its `domain` and the `prefix` before it, and count the latter's `encoded` characters."""
-    names = queries.unique().to_frame().with_columns(name=pl.col("query").str.to_lowercase().str.strip_suffix("."))
+    name = pl.col("query").str.to_lowercase().str.strip_suffix(".").str.replace_all(ESCAPED_BYTE, "?")
+    names = queries.unique().to_frame().with_columns(name=name)
     names = names.filter(~NAME.str.ends_with(".arpa")).with_columns(domain=registered_domain(NAME))
     direct = ~has_public_suffix(DOMAIN) & DOMAIN.str.contains(rf"[^.]{{{FEWEST_IN_NAME}}}$|^[^.]{{48}}|\.dnscat$")
     names = names.select(
@@ -51,7 +53,7 @@ def _rows(dns: pl.LazyFrame) -> pl.LazyFrame:
     encoded, answers, answer = pl.col("encoded"), pl.col("answers"), pl.element()
     rows = dns.join(_names(dns.select("query").collect().to_series()).lazy(), on="query")
     rows = rows.filter(IS_UNUSUAL_TYPE | (encoded >= FEWEST_IN_NAME))
-    text = pl.when(IS_UNUSUAL_TYPE).then(answers).list.sort().list.join("")
+    text = pl.when(IS_UNUSUAL_TYPE).then(answers).list.sort().list.join("").str.replace_all(ESCAPED_BYTE, "?")
     fewest = pl.when(TYPE.is_in(TYPES_THAT_NAME_A_HOST)).then(FEWEST_IN_TARGET).otherwise(FEWEST_IN_TEXT)
     longest = answers.list.eval(answer.str.len_chars()).list.max()
     rows = rows.with_columns(text=pl.when(longest >= fewest, ~text.str.contains(POLICY)).then(text))

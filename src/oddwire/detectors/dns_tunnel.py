@@ -34,7 +34,9 @@ ADDRESS = pl.col("address")
 
 def _servers(flows: pl.LazyFrame) -> pl.LazyFrame:
     port = pl.col("dst_port")
-    return flows.filter(((pl.col("proto") == TCP) & (port != 53)) | (port == 443)).select(address="dst_ip")
+    return flows.filter(((pl.col("proto") == TCP) & (port != 53)) | (port == 443)).select(
+        address=pl.col("dst_ip").hash()
+    )
 
 
 SERVERS = Reduction(
@@ -44,7 +46,7 @@ SERVERS = Reduction(
     keys=("address",),
     measures=(),
     cap=messages.MOST_ROWS,
-    keep=lambda summary, room: summary.bottom_k(room, by=ADDRESS.hash()),
+    keep=lambda summary, room: summary.bottom_k(room, by=ADDRESS),
 )
 
 
@@ -54,7 +56,7 @@ def _channels(rows: pl.DataFrame, servers: pl.Series) -> pl.DataFrame:
         pl.first("source", "domain"),
         pl.max("sent", "received"),
         ADDRESS.min(),
-        visited=ADDRESS.is_in(servers.implode()).any(),
+        visited=ADDRESS.drop_nulls().hash().is_in(servers.implode()).any(),
     )
     channels = distinct.group_by("episode").agg(
         pl.first("source", "domain"),
@@ -112,7 +114,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     rows = scene[CARGO].filter(~DOMAIN.is_in(REPUTATION_SERVICES), pl.len().over("source", DOMAIN) >= FEWEST_MESSAGES)
     if rows.is_empty():
         return
-    rows = messages.without_forwarders(messages.with_sides(rows, scene.home))
+    rows = messages.outgoing(rows, scene.home, "domain")
     rows = with_episodes(rows, ["source", "domain"], DOMAIN.is_not_null())
     channels = _channels(rows, scene[SERVERS]["address"]).sort("strength", descending=True)
     episodes = rows.join(channels, on="episode", how="semi").partition_by("episode", as_dict=True)

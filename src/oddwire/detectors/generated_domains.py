@@ -76,7 +76,9 @@ def _searches(scene: Scene) -> pl.DataFrame:
     rows = scene[BARE_DOMAINS]
     failures = rows.filter(FAILED).group_by("source").agg(DOMAIN.n_unique())
     rows = rows.join(failures.filter(DOMAIN >= FEWEST_RANDOM), on="source", how="semi")
-    rows = messages.without_forwarders(messages.with_sides(rows, scene.home))
+    if rows.is_empty():
+        return rows
+    rows = messages.outgoing(rows, scene.home, "domain")
     rows = with_episodes(rows.with_columns(RESOLVED.max().over("source", DOMAIN)), ["source"], FAILED)
     # An hour counts by itself too, or weeks of a busy host's typos would hide it.
     found = BY_SPELLING.over("episode") | (BY_SPELLING | BY_FAILURES).over("episode", "window")
@@ -99,7 +101,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         usual="about one real domain in fourteen is spelled so, and few look-ups of a bare domain fail",
         could_be="a tool that checks lists of domains, or a resolver that asks for a host that is not seen",
         technique="T1568.002",
-        domains=tuple(rows["domain"].unique().sort()),
+        domains=tuple(rows["domain"].unique().sort().head(UNMISTAKABLE_DOMAINS)),
         strength=max(random / FEWEST_RANDOM, failed / FEWEST_OF_ANY_SPELLING),
         unmistakable=random >= UNMISTAKABLE_DOMAINS,
         evidence={"domains_failed": failed, "spelled_at_random": random, "failed": sample, "resolved": resolved},
@@ -107,7 +109,8 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 
 def score(scene: Scene) -> Iterator[Finding]:
-    return map(_explain, each_episode(_searches(scene), "source"))
+    rows = _searches(scene)
+    return map(_explain, each_episode(rows, "source") if len(rows) else ())
 
 
 DETECTOR = Detector("generated domain names", (BARE_DOMAINS,), score)

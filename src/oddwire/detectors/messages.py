@@ -37,11 +37,16 @@ def with_sides(rows: pl.DataFrame, home: Networks) -> pl.DataFrame:
     return rows.with_columns(from_home=home.contain(source), to_home=home.contain(target))
 
 
-def without_forwarders(rows: pl.DataFrame) -> pl.DataFrame:
-    """Drop what a resolver asks about a domain that it was itself asked about, and what outsiders ask home servers."""
-    rows = rows.filter(pl.col("from_home") | ~pl.col("to_home").fill_null(True))
-    asked = rows.filter(pl.col("source").ne_missing(pl.col("target"))).select("domain", source="target")
-    return rows.join(asked, on=["source", "domain"], how="anti")
+def without_forwarders(rows: pl.DataFrame, subject: str) -> pl.DataFrame:
+    """Drop what a resolver or a proxy sends on a subject that it was itself asked about."""
+    asked = rows.filter(pl.col("source").ne_missing(pl.col("target"))).select(subject, source="target")
+    return rows.join(asked, on=["source", subject], how="anti")
+
+
+def outgoing(rows: pl.DataFrame, home: Networks, subject: str) -> pl.DataFrame:
+    """Keep what hosts ask for themselves, and not what outsiders ask of home servers."""
+    rows = with_sides(rows, home).filter(pl.col("from_home") | ~pl.col("to_home").fill_null(True))
+    return without_forwarders(rows, subject)
 
 
 def finding_of(rows: pl.DataFrame, **explanation: Any) -> Finding:

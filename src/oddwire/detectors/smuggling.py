@@ -27,10 +27,9 @@ def _channels(scene: Scene) -> pl.DataFrame:
     rows = rows.join(busy, on="site", how="semi")
     if rows.is_empty():
         return rows
-    rows = messages.with_sides(rows, scene.home).filter("from_home")
-    # A proxy passes its clients' requests on, and a server at home that nobody forwards for is no way out.
-    proxies = rows.filter(pl.col("source").ne_missing(pl.col("target"))).select("site", source="target")
-    rows = rows.filter((~pl.col("to_home")).any().over(SITE)).join(proxies, on=["source", "site"], how="anti")
+    # A client may reach the site through a proxy at home, but somebody has to take the requests outside.
+    outside = messages.with_sides(rows, scene.home).filter(~pl.col("to_home"))
+    rows = messages.outgoing(rows.join(outside, on="site", how="semi"), scene.home, "site")
     rows = rows.with_columns(clients=pl.n_unique("source").over(SITE)).filter(pl.col("clients") < MANY_CLIENTS)
     rows = with_episodes(rows, ["source", "site"], CARRIES)
     rows = rows.filter(

@@ -34,6 +34,7 @@ def _weighed(scene: Scene) -> pl.DataFrame:
     mostly_misses = pl.col("flows").filter(IS_HOSTILE).sum() >= GUESSED_SHARE * pl.sum("flows")
     rows = rows.with_columns(guessing=mostly_misses.over("source", "server", "window"))
     rows = rows.filter(IS_HOSTILE, ~IS_GUESS | pl.col("guessing") | pl.col("sensitive"))
+    rows = messages.without_forwarders(rows, "message")
     rows = with_episodes(messages.with_sides(rows, scene.home), ["source"], IS_HOSTILE)
     rows = rows.with_columns(probe=IS_INBOUND & (~IS_GUESS | pl.col("sensitive")))
     exposed = rows.filter("probe")["source"].n_unique() >= STRANGERS_THAT_SHOW_EXPOSURE

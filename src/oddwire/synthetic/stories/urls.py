@@ -61,7 +61,7 @@ def crawler(traffic: Traffic) -> None:
 
 def reading_with_trackers(traffic: Traffic) -> None:
     searches = ["o'reilly and sons", "select a union rep", "tom & jerry; cat videos", '15" or 17" screen']
-    for time in paced(traffic, 600, 40, 150, jitter=0.9):
+    for time in (traffic.random.uniform(600, 1800) for _ in range(40)):
         get(traffic, time, READER, f"/search?q={quote(traffic.random.choice(searches))}")
         tracker = ("count.example", "198.51.100.24")
         get(traffic, time, READER, f"/p.gif?e={_encoded(traffic, 300)}", site=tracker, referrer="http://shop.example/")
