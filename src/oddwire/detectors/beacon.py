@@ -1,6 +1,6 @@
 """A host checks in with one place again and again, to a beat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ import polars as pl
 
 from oddwire.detectors.attempts import IS_ICMP, PROTO
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.control import ports, rhythm, suspicion
+from oddwire.detectors.control import ports, pulses, rhythm, suspicion
 from oddwire.detectors.control.calls import CALLS, REQUESTS
 from oddwire.detectors.control.places import places_of, tidy_names, with_channels
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
@@ -19,7 +19,7 @@ from oddwire.records.tables import TIME
 from oddwire.records.wording import counted, duration
 
 LARGEST_CHECK_IN = 50_000  # bytes received, which leaves room for a chain of certificates; more is a stream
-SIZE_SWING, STEADY_SHARE = 0.1, 0.7
+STEADY_SHARE = 0.7
 POINTS_PICTURED = 300
 
 _CALLS = pl.col("calls")
@@ -30,15 +30,14 @@ SIGNS = (
     Sign(1, "check-ins of one size", pl.col("steady") >= STEADY_SHARE),
     Sign(2, "gaps that vary as if on purpose", rhythm.IS_JITTERED),
     suspicion.ALONE,
-    Sign(-2, "a plain ping on a timer", IS_ICMP & ~pl.col("misfit") & ~rhythm.IS_JITTERED),
-    Sign(-2, "one socket, as for a keep-alive", ~IS_ICMP & pl.col("one_socket")),
+    Sign(-4, "a timer on one socket, as for ping or a keep-alive", pl.col("one_socket") & ~rhythm.IS_JITTERED),
     Sign(-3, "both ends at home", INSIDE),
 )
 
 
 def _frequent(minutes: pl.DataFrame) -> pl.DataFrame:
-    often = pl.col("seconds").bitwise_count_ones().sum().over("channel") >= rhythm.FEWEST_CALLS
-    return minutes.filter(often & (pl.len().over("channel") > rhythm.SHORTEST_RUN // 60))
+    often = minutes.filter(pl.col("channel_flows") >= rhythm.FEWEST_CALLS)
+    return often.filter(pl.len().over("channel") > rhythm.SHORTEST_RUN // 60)
 
 
 def _requests(scene: Scene) -> pl.DataFrame:
@@ -52,7 +51,7 @@ def _beating(minutes: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
         *suspicion.TOTALS,
         size=_SIZE.median(),
         answer=(pl.col("received") / pl.col("flows")).median().fill_null(0),
-        steady=((_SIZE - _SIZE.median()).abs() <= SIZE_SWING * _SIZE.median()).mean(),
+        steady=((_SIZE - _SIZE.median()).abs() <= rhythm.SIZE_SWING * _SIZE.median()).mean(),
         one_socket=pl.col("own_port").min() == pl.col("own_port").max(),
     )
     # Slices of one long connection are no calls, and one that says nothing only tests that the Internet is there.
@@ -62,19 +61,23 @@ def _beating(minutes: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
     return channels.filter(rhythm.KEEPS_A_BEAT, ~sliced, ~silent, pl.col("answer") <= LARGEST_CHECK_IN)
 
 
-def _explain(gaps: pl.DataFrame, channel: Channel) -> dict[str, Any]:
-    shown = gaps.filter(channel=channel["channel"]).head(POINTS_PICTURED)
+def _picture(gaps: pl.DataFrame) -> Picture:
+    shown = gaps.head(POINTS_PICTURED)
     times = (shown["time"] * 10**6).cast(TIME)
+    return Picture("time", "seconds since the last check-in", times.to_list(), shown["gap"].to_list())
+
+
+def _explain(gaps: Mapping[tuple[Any, ...], pl.DataFrame], channel: Channel) -> dict[str, Any]:
     return {
         "summary": f"{channel['source']} checked in with {suspicion.where(channel)} "
         f"{counted(channel['calls'], 'time')} in {duration(channel['last_seen'] - channel['first_seen'])}, "
         f"about {duration(timedelta(seconds=channel['period']))} apart.",
         "technique": suspicion.technique(channel),
         "could_be": "an updater, a monitoring agent or a page that refreshes itself",
-        "picture": Picture("time", "seconds since the last check-in", times.to_list(), shown["gap"].to_list()),
+        "picture": _picture(gaps[key]) if (key := (channel["channel"],)) in gaps else None,
         "evidence": {
             "check_ins": channel["calls"],
-            "period_seconds": channel["period"],
+            "period_seconds": round(channel["period"], 1),
             "share_on_the_beat": round(channel["beats"] / (channel["calls"] - 1), 2),
             "jitter": round(channel["spread"] / channel["period"], 2),
             "usual_bytes_sent": channel["size"] and round(channel["size"]),
@@ -86,16 +89,21 @@ def score(scene: Scene) -> Iterator[Finding]:
     places = places_of(scene)
     calls = suspicion.with_open_flows(_frequent(places.calls).filter("opened"))
     minutes = pl.concat([calls, _requests(scene)], how="diagonal_relaxed")
-    if minutes.is_empty():
+    if minutes.is_empty() and scene[pulses.PULSES].is_empty():
         return
     gaps = rhythm.gaps_between(minutes)
-    channels = places.from_home(_beating(minutes, gaps)).filter(~INSIDE | rhythm.IS_JITTERED)
+    streams = places.named(scene[pulses.PULSES].with_columns(flows=1)).with_columns(pl.col("channel").hash())
+    channels = pl.concat([_beating(minutes, gaps), pulses.beating(streams)], how="diagonal_relaxed")
+    channels = places.from_home(channels).filter(~INSIDE | rhythm.IS_JITTERED)
     if channels.is_empty():
         return
     channels = suspicion.weighed(places, channels, SIGNS)
     channels = channels.unique(["source", "place", "proto", "port"], keep="first", maintain_order=True)
     gaps = gaps.join(channels, on="channel", how="semi", maintain_order="left")
-    yield from suspicion.findings("beacon", channels, minutes, partial(_explain, gaps))
+    rows = pl.concat([minutes, streams], how="diagonal_relaxed")
+    yield from suspicion.findings(
+        "beacon", channels, rows, partial(_explain, gaps.partition_by("channel", as_dict=True))
+    )
 
 
-DETECTOR = Detector("beacons", (CALLS, REQUESTS), score, suspicion.NAMES)
+DETECTOR = Detector("beacons", (CALLS, REQUESTS), score, (pulses.PULSES, *suspicion.NAMES))

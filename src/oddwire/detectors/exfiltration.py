@@ -9,7 +9,7 @@ from oddwire.detectors.attempts import PORT, PROTO
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, suspicion
 from oddwire.detectors.control.calls import CALLS
-from oddwire.detectors.control.places import places_of
+from oddwire.detectors.control.places import NAME, places_of
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import TCP, UDP
@@ -19,11 +19,13 @@ LEAST_UPLOAD = 5_000_000  # bytes; forms, photographs and telemetry stay below
 LOPSIDED = 10  # bytes out for each byte in; calls, tunnels and speed tests go both ways
 
 _SENT = pl.col("sent")
+_OUTWEIGHS = (_SENT >= 50_000_000) & (pl.col("host_received") < _SENT)
 SIGNS = (
     Sign(1, "5 MB or more", pl.lit(True)),
     Sign(1, "50 MB or more", _SENT >= 50_000_000),
     Sign(1, "500 MB or more", _SENT >= 500_000_000),
     Sign(1, "a tool for copying files", (PROTO == TCP) & (PORT.is_in([20, 22, 873]) | pl.col("has_ftp"))),
+    Sign(1, "more than the host received from everywhere, and to no name", _OUTWEIGHS & NAME.is_null()),
     suspicion.ALONE,
     Sign(-3, "UDP, as in calls and cameras", (PROTO == UDP) & pl.col("service").ne_missing("quic")),
 )
@@ -42,8 +44,8 @@ def _explain(channel: Channel) -> dict[str, Any]:
 
 def score(scene: Scene) -> Iterator[Finding]:
     places = places_of(scene)
-    # Midstream, the side that opened a connection is a guess, and a download may look like an upload.
     calls = places.calls.filter(pl.max_horizontal(_SENT, "most_sent").sum().over("channel") >= LEAST_UPLOAD)
+    # Midstream, the side that opened a connection is a guess, and a download may look like an upload.
     calls = calls.filter("opened", ~ports.NEGOTIATES_PORTS | (pl.col("service") == "ftp-data"))
     if calls.is_empty():
         return

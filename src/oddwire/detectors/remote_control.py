@@ -9,7 +9,7 @@ from oddwire.detectors.attempts import ATTEMPTS, FAILED, IS_ICMP, OUTCOME, PORT,
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, suspicion
 from oddwire.detectors.control.calls import CALLS, HOUSEKEEPING_PORTS, LONG
-from oddwire.detectors.control.places import Places, places_of
+from oddwire.detectors.control.places import NAME, Places, places_of
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import TCP, UDP
@@ -28,13 +28,13 @@ _ORDERS = pl.col("most_received")
 # A shell turns a client around: the side that was called says little, and the caller answers at length.
 _OBEYS = (
     (PROTO == TCP)
-    & pl.col("service").is_null()
     & (LONG.total_seconds() <= _LONGEST)
     & (pl.col("replies") >= FEWEST_REPLIES)
     & _ORDERS.is_between(FEWEST_REPLIES, LONGEST_ORDER * pl.col("replies"))
     & (pl.col("most_sent") >= OUTPUT_PER_ORDER * _ORDERS)
 )
-_RECONNECTS = (_FLOWS >= RECONNECTIONS) & (_SPAN >= HELD) & (PROTO == TCP)
+_IS_WEB = pl.col("service").is_in(["http", "tls", "quic"]).fill_null(False)
+_RECONNECTS = (_FLOWS >= RECONNECTIONS) & (_SPAN >= HELD) & (PROTO == TCP) & ~_IS_WEB
 
 SESSION_SIGNS = (
     Sign(2, "short orders in and long answers out", pl.col("obeys")),
@@ -42,6 +42,7 @@ SESSION_SIGNS = (
     Sign(1, "20 connections or more", _RECONNECTS),
     Sign(2, "IRC", ports.IS_IRC),
     Sign(1, "IRC that keeps reconnecting", ports.IS_IRC & _RECONNECTS),
+    Sign(-1, "the web by name, which every browser holds open", _IS_WEB & NAME.is_not_null() & ~ports.IS_ODD_PORT),
     Sign(-2, "UDP, as in calls, games and VPNs", PROTO == UDP),
     Sign(-2, "both ends at home", INSIDE),
 )
@@ -73,14 +74,17 @@ def _explain_session(channel: Channel) -> dict[str, Any]:
 
 
 def _sessions(places: Places) -> Iterator[Finding]:
-    # Web protocols on their own ports are held open by every browser.
-    web = places.calls.filter(pl.col("service").is_in(["http", "tls", "quic"]), ~ports.IS_ODD_PORT)["channel"]
-    calls = places.calls.filter("opened", ~pl.col("channel").is_in(web.implode()))
-    calls = calls.filter(~ports.NEGOTIATES_PORTS, ~IS_ICMP | pl.col("misfit"))
-    calls = calls.filter(((_LONGEST.max() >= LONG.total_seconds()) | (_FLOWS.sum() >= RECONNECTIONS)).over("channel"))
+    calls = places.calls_where(
+        (_LONGEST >= HELD) | _OBEYS | (pl.col("channel_flows") >= RECONNECTIONS) | pl.col("misfit")
+    )
+    calls = calls.filter("opened", ~ports.NEGOTIATES_PORTS, ~IS_ICMP | pl.col("misfit"))
+    if calls.is_empty():
+        return
     calls = suspicion.by_episode(suspicion.with_open_flows(calls))
     waits = (_LONGEST >= WAITING) & (pl.col("most_sent") + _ORDERS <= IDLE_RATE * _LONGEST)
-    channels = calls.group_by("channel").agg(*suspicion.TOTALS, obeys=_OBEYS.any(), waits=waits.any())
+    channels = calls.group_by("channel").agg(
+        *suspicion.TOTALS, obeys=_OBEYS.any() & pl.col("service").is_null().all(), waits=waits.any()
+    )
     streams = (_RECEIVED > _SENT) & (_RECEIVED > STREAM_RATE * _SPAN) & ~IS_ICMP
     lasts = (_LONGEST >= HELD) | _RECONNECTS | pl.col("obeys") | pl.col("misfit")
     channels = places.from_home(channels.filter(lasts, ~streams)).filter(~INSIDE | pl.col("obeys"))
@@ -101,11 +105,12 @@ def _explain_retries(channel: Channel) -> dict[str, Any]:
 
 def _retries(places: Places, attempts: pl.DataFrame) -> Iterator[Finding]:
     rows = attempts.filter(OUTCOME == FAILED, ~pl.col("at_home"), PROTO.is_in([TCP, UDP]))
-    rows = rows.filter(~PORT.is_in(HOUSEKEEPING_PORTS), _FLOWS.sum().over("source") >= FEWEST_RETRIES)
+    # A name may rotate through addresses, but its port stays.
+    rows = rows.filter(~PORT.is_in(HOUSEKEEPING_PORTS), _FLOWS.sum().over("source", PORT) >= FEWEST_RETRIES)
     if rows.is_empty():
         return
     rows = places.named(rows)
-    rows = suspicion.by_episode(rows.filter(_FLOWS.sum().over("channel") >= FEWEST_RETRIES))
+    rows = suspicion.by_episode(rows.filter(pl.col("channel_flows") >= FEWEST_RETRIES))
     rows = rows.with_columns(sent=0, received=0, longest=0, service=pl.lit(None, pl.String), misfit=False)
     channels = rows.group_by("channel").agg(suspicion.TOTALS)
     channels = channels.filter(_FLOWS.is_between(FEWEST_RETRIES, FASTEST_RETRYING * _SPAN), _SPAN >= SHORTEST_RETRYING)

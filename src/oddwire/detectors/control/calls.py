@@ -7,15 +7,19 @@ import polars as pl
 from oddwire.detectors.attempts import IS_ICMP, PROTO
 from oddwire.detectors.contract import Reduction
 from oddwire.records.protocols import ICMP, ICMPV6, TCP, UDP
+from oddwire.records.tables import SIDES
 
 MOST_CALLS, MOST_NAMES = 1_000_000, 500_000
 MINUTES_KEPT_WHEN_FULL = 256
 LONG, LARGE = timedelta(seconds=20), 1_000_000  # a flow of less is no session and no upload
 USUAL_ECHO = 100  # bytes of IP; ping sends 60, 84 or, over IPv6, 104
+FEWEST_ECHOES = 20  # a search for the largest packet that fits takes fewer
+FTP_DATA, DNS_OVER_TLS = 20, 853
 # Names, addresses and time: periodic on every host. Tunnels in DNS have their own detector.
-HOUSEKEEPING_PORTS = [53, 67, 68, 123, 137, 138, 546, 547, 853, 1900, 5353, 5355]
+HOUSEKEEPING_PORTS = [53, 67, 68, 123, 137, 138, 546, 547, DNS_OVER_TLS, 1900, 5353, 5355]
 
 _STATE, _SERVICE = pl.col("state"), pl.col("service")
+_BITS = pl.Series([1 << second for second in range(60)], dtype=pl.UInt64)
 _ROUTE = ("source", "target", "proto", "port")
 _MEASURES = (
     pl.col("seconds").bitwise_or(),
@@ -34,52 +38,50 @@ def _payload(side: str) -> pl.Expr:
 
 def _moment(time: pl.Expr) -> dict[str, pl.Expr]:
     """A minute, and a bit for the second within it."""
-    bit = pl.lit(2, pl.UInt64).pow(time.dt.second().cast(pl.UInt32))
-    return {"minute": (time.dt.epoch("s") // 60).cast(pl.Int32), "seconds": bit, "first_seen": time}
+    second = time.to_physical() // 1_000_000
+    return {"minute": (second // 60).cast(pl.Int32), "seconds": pl.lit(_BITS).gather(second % 60), "first_seen": time}
 
 
-def _echoes_carry_data() -> pl.Expr:
-    """RFC 792 has a reply repeat its request, and ping sends one size."""
-    asked, answered = (pl.col(f"{side}_bytes") / pl.col(f"{side}_packets") for side in ("src", "dst"))
-    return (answered > asked + 8) | ((asked != asked.floor()) & (asked > 2 * USUAL_ECHO))
+_ANSWERED = pl.coalesce("dst_packets", "dst_bytes", 1) > 0
+# A capture may lack the replies, but a source that acknowledges them got them.
+_CONNECTED = (_ANSWERED | (pl.col("src_ack") > 0)) & ~_STATE.is_in(["REJ", "RSTOS0"]).fill_null(False)
+_IS_ECHO = ((PROTO == ICMP) & (pl.col("src_port") == 8)) | ((PROTO == ICMPV6) & (pl.col("src_port") == 128))
+_HOUSEKEEPING = pl.col("dst_port").is_in(HOUSEKEEPING_PORTS) & ((PROTO == UDP) | (pl.col("dst_port") == DNS_OVER_TLS))
+IS_CALL = (
+    pl.when(PROTO == TCP).then(_CONNECTED).otherwise(_ANSWERED & ((PROTO == UDP) | _IS_ECHO))
+    & ~_HOUSEKEEPING.fill_null(False)
+    & _SERVICE.ne_missing("dns")
+    & pl.all_horizontal(pl.col("src_ip", "dst_ip", "start").is_not_null())
+)
+# RFC 792 has a reply repeat its request, and ping sends one size.
+_REQUEST, _REPLY = (pl.col(f"{side}_bytes") / pl.col(f"{side}_packets") for side in SIDES)
+_ECHOES_DIFFER = (_REPLY > _REQUEST + 8) | ((_REQUEST.floor() != _REQUEST) & (_REQUEST > 2 * USUAL_ECHO))
+ECHOES_CARRY_DATA = (_IS_ECHO & _ECHOES_DIFFER & (pl.col("dst_packets") >= FEWEST_ECHOES)).fill_null(False)
 
 
 def _calls(flows: pl.LazyFrame) -> pl.LazyFrame:
     final, lasted = pl.col("final"), pl.col("end") - pl.col("start")
-    answered = pl.coalesce("dst_packets", "dst_bytes", 1) > 0
-    # A capture may lack the replies, but a source that acknowledges them got them.
-    connected = (answered | (pl.col("src_ack") > 0)) & ~_STATE.is_in(["REJ", "RSTOS0"]).fill_null(False)
-    is_echo = ((PROTO == ICMP) & (pl.col("src_port") == 8)) | ((PROTO == ICMPV6) & (pl.col("src_port") == 128))
-    housekeeping = pl.col("dst_port").is_in(HOUSEKEEPING_PORTS) & ((PROTO == UDP) | (pl.col("dst_port") == 853))
-    began = pl.coalesce(pl.col("src_syn") > 0, ~_STATE.is_in(["OTH", "SH", "SHR", "RSTRH"]), True)
+    opened = (PROTO != TCP) | pl.coalesce(pl.col("src_syn") > 0, ~_STATE.is_in(["OTH", "SH", "SHR", "RSTRH"]), True)
     sent, received = _payload("src"), _payload("dst")
-    return (
-        flows.filter(
-            pl.when(PROTO == TCP).then(connected).otherwise(answered & ((PROTO == UDP) | is_echo)),
-            ~housekeeping.fill_null(False) & _SERVICE.ne_missing("dns"),
-            final | (lasted >= LONG),
-        )
-        .drop_nulls(["src_ip", "dst_ip", "start"])
-        .select(
-            PROTO,
-            _SERVICE,
-            source="src_ip",
-            target="dst_ip",
-            port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
-            own_port="src_port",
-            **_moment(pl.col("start")),
-            last_seen=pl.coalesce("end", "start"),
-            longest=lasted.dt.total_seconds().cast(pl.Int32),
-            # Sums wait for a flow's end. Until then, the maxima speak for it.
-            flows=final.cast(pl.Int32),
-            sent=sent * final,
-            received=received * final,
-            most_sent=sent,
-            most_received=received,
-            replies=pl.col("dst_packets").cast(pl.Int32, strict=False),
-            opened=(PROTO != TCP) | began,
-            misfit=(final & is_echo & _echoes_carry_data()).fill_null(False),
-        )
+    return flows.filter(IS_CALL, (final & opened) | (lasted >= LONG)).select(
+        PROTO,
+        service=_SERVICE.fill_null(pl.when(pl.col("src_port") == FTP_DATA).then(pl.lit("ftp-data"))),
+        source="src_ip",
+        target="dst_ip",
+        port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+        own_port="src_port",
+        **_moment(pl.col("start")),
+        last_seen=pl.coalesce("end", "start"),
+        longest=lasted.dt.total_seconds().cast(pl.Int32),
+        # Sums wait for a flow's end. Until then, the maxima speak for it.
+        flows=final.cast(pl.Int32),
+        sent=sent * final,
+        received=received * final,
+        most_sent=sent,
+        most_received=received,
+        replies=pl.col("dst_packets").cast(pl.Int32, strict=False),
+        opened=opened,
+        misfit=final & ECHOES_CARRY_DATA,
     )
 
 

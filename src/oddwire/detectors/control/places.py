@@ -14,6 +14,7 @@ from oddwire.records.networks import NO_SINGLE_HOST, as_numbers
 
 CACHED_FOR = timedelta(minutes=5)  # so long into a log, an address may come from an earlier look-up
 BUSIEST_SOURCES = 200  # enough to tell a network from a lone host
+WITNESSES, FEW_PLACES = 20, 5  # hosts that show whether look-ups are seen, and the places that they count as
 
 SOURCE, TARGET, NAME = pl.col("source"), pl.col("target"), pl.col("name")
 _PAIR = (SOURCE.hash(1) ^ TARGET.hash(2)).alias("pair")
@@ -30,7 +31,8 @@ def tidy_names(rows: pl.DataFrame) -> pl.DataFrame:
 
 def with_channels(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(place=pl.coalesce(NAME, TARGET))
-    return rows.with_columns(channel=pl.struct("source", "place", "proto", "port").hash())
+    rows = rows.with_columns(channel=SOURCE.hash(1) ^ pl.col("place").hash(2) ^ pl.struct("proto", "port").hash())
+    return rows.with_columns(channel_flows=pl.sum("flows").over("channel"))
 
 
 class Places:
@@ -52,6 +54,10 @@ class Places:
     def calls(self) -> pl.DataFrame:
         return self.named(self._calls)
 
+    def calls_where(self, holds: pl.Expr) -> pl.DataFrame:
+        """Pick the channels in which this holds for any minute."""
+        return self.calls.filter(pl.col("channel").is_in(pl.col("channel").filter(holds).implode()))
+
     def from_home(self, channels: pl.DataFrame) -> pl.DataFrame:
         """Keep the channels from a home host to a single host, and mark those that stay `inside`."""
         source, target = (pl.lit(as_numbers(channels[end])) for end in ("source", "target"))
@@ -60,12 +66,16 @@ class Places:
 
     def described(self, channels: pl.DataFrame) -> pl.DataFrame:
         """Add to each channel what speaks for and against its place."""
-        own = self.calls.filter(SOURCE.is_in(channels["source"].implode()))
+        own = self.calls.filter(SOURCE.is_in(pl.concat([channels["source"], self._hosts.head(WITNESSES)]).implode()))
         routes = own.select(_PAIR, SOURCE, TARGET, "proto", "port").unique(["pair", "port"])
         routes = self.from_home(routes).filter(~pl.col("inside"))
         routes = routes.with_columns(resolved=TARGET.is_in(self._looked_up["target"].implode()), block=_BLOCK)
         peers = pl.min_horizontal(pl.col(name).filter(IS_ODD_PORT).n_unique() for name in ("target", "port"))
-        hosts = routes.group_by(SOURCE).agg(peers=peers, resolves=pl.mean("resolved"))
+        hosts = routes.group_by(SOURCE).agg(pl.sum("resolved"), peers=peers, routes=pl.len())
+        received = own.group_by(SOURCE).agg(host_received=pl.sum("received"))
+        # A host that calls few places is taken to look them up as the others do.
+        usual = pl.lit(routes["resolved"]).mean()
+        resolves = (pl.col("resolved").fill_null(0) + FEW_PLACES * usual) / (pl.col("routes").fill_null(0) + FEW_PLACES)
         neighbours = routes.group_by(SOURCE, "block", "port").agg(neighbours=pl.len() - 1)
         shared = self.calls.filter(pl.col("place").is_in(channels["place"].implode()))
         users = shared.group_by("place").agg(users=SOURCE.n_unique())
@@ -74,14 +84,16 @@ class Places:
         return (
             channels.with_columns(_PAIR, block=_BLOCK, domain=registered_domain(NAME))
             .join(hosts, on="source", how="left")
+            .join(received, on="source", how="left")
             .join(neighbours, on=["source", "block", "port"], how="left")
             .join(users, on="place", how="left")
             .join(stated, on="pair", how="left")
             .join(self._domains, on="domain", how="left")
             .with_columns(
-                pl.col("peers", "neighbours", "resolves", "siblings").fill_null(0),
-                pl.col("users").fill_null(1),
-                hosts=self._hosts,
+                pl.col("peers", "neighbours", "siblings").fill_null(0),
+                users=pl.max_horizontal("users", SOURCE.n_unique().over("place")),
+                resolves=resolves.fill_null(0),
+                hosts=len(self._hosts),
                 unresolved=(~TARGET.is_in(self._looked_up["target"].implode()) & past_cache).fill_null(False),
                 knows_protocols=self._calls["service"].is_in(["tls", "http"]).any() or not self._answers.is_empty(),
                 has_ftp=pl.col("pair").is_in(routes.filter(port=21)["pair"].implode()),
@@ -90,9 +102,10 @@ class Places:
 
     @cached_property
     def _stated_names(self) -> pl.DataFrame:
-        names = self._stated.group_by("pair", NAME).agg(pl.sum("flows"))
-        names = names.sort(NAME.is_null(), -pl.col("flows"), NAME.hash())
-        return names.unique("pair", keep="first").drop("flows")
+        names = self._stated.with_columns(lot=pl.col("pair") ^ NAME.hash())
+        uses = (pl.sum("flows").over("lot") * NAME.is_not_null()).cast(pl.UInt64)
+        names = names.sort(uses * 2**32 + pl.col("lot") // 2**32)  # one key sorts several times faster than two
+        return names.unique("pair", keep="last").select("pair", NAME)
 
     @cached_property
     def _looked_up(self) -> pl.DataFrame:
@@ -105,9 +118,11 @@ class Places:
         return names.group_by(domain=registered_domain(NAME)).agg(siblings=pl.len() - 1)
 
     @cached_property
-    def _hosts(self) -> int:
-        sources = self._calls.group_by(SOURCE).len().top_k(BUSIEST_SOURCES, by=["len", "source"])["source"]
-        return int(pl.select(self._home.contain(pl.lit(as_numbers(sources))).sum()).item())
+    def _hosts(self) -> pl.Series:
+        """Some home hosts, the busiest first."""
+        sources = self._calls.group_by(SOURCE).len().top_k(BUSIEST_SOURCES, by=["len", "source"])
+        sources = sources.filter(self._home.contain(pl.lit(as_numbers(sources["source"]))))
+        return sources.sort("len", "source", descending=True)["source"]
 
 
 _PLACES: WeakKeyDictionary[Scene, Places] = WeakKeyDictionary()

@@ -10,6 +10,7 @@ FAST = 3  # seconds
 SWING = 0.5  # a gap is on the beat within this share of the period
 ON_BEAT_BY_CHANCE, ON_BEAT = 0.42, 0.65  # shares of the gaps: of calls at random times, and at the least
 DEVIATIONS = 3.3  # above chance
+SIZE_SWING = 0.1  # check-ins within this share are of one size
 SHORTEST_RUN = 180  # seconds on the beat; a page loads, and a download runs, in less
 LEAST_JITTER, LEAST_JITTER_SECONDS = 0.05, 2  # between the quartiles of the gaps; latency explains less
 TICK, MOST_ALIKE = 0.005, 0.3  # timers that overlap also vary their gaps, but keep repeating a few, to this share

@@ -51,8 +51,8 @@ _OF_THE_PLACE = (
     Sign(-2, "its domain has other names in use", _SIBLINGS >= 1),
     Sign(-1, "its domain has many names in use", _SIBLINGS >= 3),
     Sign(-2, "the host also uses the addresses beside it", NAME.is_null() & (pl.col("neighbours") >= 1)),
-    Sign(-1, "several hosts use the place", (_USERS >= 3) & ~_ODD_PORT & ~ports.IS_SPARE_WEB_PORT),
-    Sign(-3, "many hosts use the place", _USERS >= 12),
+    Sign(-2, "several hosts use the place", (_USERS >= 3) & ~_ODD_PORT & ~ports.IS_SPARE_WEB_PORT),
+    Sign(-5, "many hosts use the place", _USERS >= 12),
 )
 
 # What the minutes of a channel add up to.

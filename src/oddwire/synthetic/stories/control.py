@@ -7,7 +7,8 @@ from itertools import pairwise
 from oddwire.records.protocols import ACK, RST
 from oddwire.synthetic import frames
 from oddwire.synthetic.pacing import paced
-from oddwire.synthetic.stories.office import DESKS, GATEWAY, LENGTH
+from oddwire.synthetic.stories.names import look_up
+from oddwire.synthetic.stories.office import DESKS, LENGTH
 from oddwire.synthetic.traffic import Traffic
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
@@ -20,15 +21,8 @@ def hello(name: str) -> bytes:
     return b"\x16\x03\x01" + (len(body) + 4).to_bytes(2) + b"\x01" + len(body).to_bytes(3) + body
 
 
-def _look_up(traffic: Traffic, time: float, client: str, name: str, address: str) -> None:
-    question = b"".join(bytes([len(label)]) + label.encode() for label in name.split(".")) + b"\x00\x00\x01\x00\x01"
-    record = struct.pack("!HHHIH", 0xC00C, 1, 1, 60, 4) + ip_address(address).packed
-    asked, answered = (struct.pack("!6H", 7, flags, 1, count, 0, 0) for flags, count in ((0x100, 0), (0x8180, 1)))
-    traffic.ask(time, client, GATEWAY, 53, asked + question, answered + question + record)
-
-
-def _visit(traffic: Traffic, time: float, client: str, name: str, address: str, upload: int = 200) -> None:
-    _look_up(traffic, time, client, name, address)
+def visit(traffic: Traffic, time: float, client: str, name: str, address: str, upload: int = 200) -> None:
+    look_up(traffic, time, client, name, ip_address(address).packed)
     traffic.connect(time + 0.02, client, address, 443, hello(name) + bytes(upload), bytes(900))
 
 
@@ -36,7 +30,7 @@ def tls_beacon(traffic: Traffic, slower: float = 1, jitter: float = 0.3) -> None
     """It misses a call in ten, sleeps once, and its name moves from address to address."""
     for turn, time in enumerate(paced(traffic, 60, 110, 60 * slower, jitter)):
         if traffic.random.random() > 0.1 and not 50 < turn < 70:
-            _visit(traffic, time, "10.8.0.141", "cdn.stats-sync.example", f"198.19.{100 + turn // 8}.7")
+            visit(traffic, time, "10.8.0.141", "cdn.stats-sync.example", f"198.19.{100 + turn // 8}.7")
 
 
 def http_beacon(traffic: Traffic, slower: float = 1, jitter: float = 0.0) -> None:
@@ -85,9 +79,10 @@ def updaters(traffic: Traffic) -> None:
     for desk in DESKS[:12]:
         for time in paced(traffic, traffic.random.uniform(0, 200), 42, 240, 0.2):
             traffic.connect(time, desk, "198.19.1.1", 443, hello("agent.example"))
-    _visit(traffic, 5, DESKS[13], "www.vendor.example", "198.19.2.1")
+    for name in ("www", "login", "update"):
+        visit(traffic, 5, DESKS[13], f"{name}.vendor.example", "198.19.2.1")
     for time in paced(traffic, 10, 80, 120, 0.2):
-        _visit(traffic, time, DESKS[13], "events.vendor.example", "198.19.3.1")
+        visit(traffic, time, DESKS[13], "events.vendor.example", "198.19.3.1")
     for time in range(0, LENGTH, 128):
         traffic.ask(time, DESKS[14], "198.19.4.1", 123, b"\x23" + bytes(47), b"\x24" + bytes(47))
         traffic.ping(time, DESKS[14], "198.19.5.1", answered=True)
@@ -99,8 +94,8 @@ def push_and_games(traffic: Traffic) -> None:
 
 
 def backup(traffic: Traffic) -> None:
-    _visit(traffic, 9000, DESKS[17], "login.vault.example", "198.19.8.1")
-    _visit(traffic, 9001, DESKS[17], "store.vault.example", "198.19.9.1", upload=5_100_000)
+    visit(traffic, 9000, DESKS[17], "login.vault.example", "198.19.8.1")
+    visit(traffic, 9001, DESKS[17], "store.vault.example", "198.19.9.1", upload=5_100_000)
 
 
 ATTACKS = (tls_beacon, http_beacon, udp_beacon, icmp_beacon, reverse_shell, irc_bot, dead_server, theft)
