@@ -45,7 +45,10 @@ def test_each_attack_is_one_alert_and_the_look_alikes_none(traffic, scan):
 def test_a_beacon_may_be_fast_or_slow(traffic, scan, period, count):
     for time in paced(traffic, 0, count, period, 0.2):
         traffic.connect(time, HOST, SERVER, 4443, NOISE, NOISE)
-    assert alerts(scan()) == [("beacon", HOST, SERVER)]
+    (alert,) = scan().alerts
+    (beacon,) = (finding for finding in alert.findings if finding.kind == "beacon")
+    assert beacon.severity.is_alert
+    assert beacon.evidence["period_seconds"] == pytest.approx(period, rel=0.15)
 
 
 def test_calls_at_random_times_keep_no_beat(traffic, scan):
@@ -142,3 +145,10 @@ def test_a_real_upload_is_found_and_a_two_way_transfer_is_not(recorded, tmp_path
     """
     )
     assert alerts(oddwire.scan(capture)) == [("exfiltration", HOST, SERVER)]
+
+
+def test_a_capture_of_headers_recognises_nothing_and_blames_no_one(traffic, save):
+    for number in range(6):
+        traffic.converse(0, HOST, f"203.0.{number}.9", 443, [(0, 5, control.hello("a.example") * 9), (1, 0, b"ok")] * 9)
+    traffic.records = [(time, frame[:54]) for time, frame in traffic.records]
+    assert not oddwire.scan(save(traffic.pcap()))

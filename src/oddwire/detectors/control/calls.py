@@ -25,7 +25,7 @@ _MEASURES = (
     pl.col("seconds").bitwise_or(),
     pl.sum("flows", "sent", "received"),
     pl.min("first_seen", "own_port"),
-    pl.max("last_seen", "longest", "most_sent", "most_received", "replies", "service", "opened", "misfit"),
+    pl.max("last_seen", "longest", "most_sent", "most_received", "replies", "service", "opened", "captured", "misfit"),
 )
 
 
@@ -81,6 +81,7 @@ def _calls(flows: pl.LazyFrame) -> pl.LazyFrame:
         most_received=received,
         replies=pl.col("dst_packets").cast(pl.Int32, strict=False),
         opened=opened,
+        captured=pl.col("first_sizes").is_not_null(),
         misfit=final & ECHOES_CARRY_DATA,
     )
 

@@ -8,13 +8,14 @@ import polars as pl
 
 from oddwire.detectors.contract import Scene
 from oddwire.detectors.control.calls import ANSWERS, CALLS, HELLOS, REQUESTS
-from oddwire.detectors.control.ports import IS_ODD_PORT
+from oddwire.detectors.control.ports import IS_BORROWED_PORT, IS_ODD_PORT
 from oddwire.records.domains import registered_domain
 from oddwire.records.networks import NO_SINGLE_HOST, as_numbers
 
 CACHED_FOR = timedelta(minutes=5)  # so long into a log, an address may come from an earlier look-up
 BUSIEST_SOURCES = 200  # enough to tell a network from a lone host
-WITNESSES, FEW_PLACES = 20, 5  # hosts that show whether look-ups are seen, and the places that they count as
+WITNESSES = 20  # hosts that show whether look-ups are seen
+FEW_PLACES = 5  # fewer say little about a host or a sensor
 
 SOURCE, TARGET, NAME = pl.col("source"), pl.col("target"), pl.col("name")
 _PAIR = (SOURCE.hash(1) ^ TARGET.hash(2)).alias("pair")
@@ -95,7 +96,7 @@ class Places:
                 resolves=resolves.fill_null(0),
                 hosts=len(self._hosts),
                 unresolved=(~TARGET.is_in(self._looked_up["target"].implode()) & past_cache).fill_null(False),
-                knows_protocols=self._calls["service"].is_in(["tls", "http"]).any() or not self._answers.is_empty(),
+                knows_protocols=self._knows_protocols,
                 has_ftp=pl.col("pair").is_in(routes.filter(port=21)["pair"].implode()),
             )
         )
@@ -116,6 +117,15 @@ class Places:
     def _domains(self) -> pl.DataFrame:
         names = pl.concat([self._stated["name"], self._answers["name"]]).drop_nulls().unique().to_frame()
         return names.group_by(domain=registered_domain(NAME)).agg(siblings=pl.len() - 1)
+
+    @cached_property
+    def _knows_protocols(self) -> bool:
+        """Flow exports and captures of headers recognise nothing, which shows on the web's ports."""
+        recognised = pl.col("service").is_not_null()
+        web = self._calls.filter(IS_BORROWED_PORT, pl.col("sent") > 0).select(TARGET, recognised)
+        if web["target"].n_unique() >= FEW_PLACES:
+            return bool(web.select(pl.mean("service") >= 0.5).item())
+        return bool(self._calls.select((recognised | pl.col("captured")).any()).item())
 
     @cached_property
     def _hosts(self) -> pl.Series:
