@@ -100,6 +100,7 @@ def _explain(rows: pl.DataFrame, channel: dict[str, Any]) -> Finding:
         domains=(domain,),
         strength=channel["strength"],
         unmistakable=channel["strength"] >= UNMISTAKABLE,
+        picture=messages.running_total(rows, (SENT + RECEIVED).sum(), "Encoded characters so far"),
         evidence={
             "domain": domain,
             "distinct_messages": channel["messages"],

@@ -104,6 +104,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         domains=tuple(rows["domain"].unique().sort().head(UNMISTAKABLE_DOMAINS)),
         strength=max(random / FEWEST_RANDOM, failed / FEWEST_OF_ANY_SPELLING),
         unmistakable=random >= UNMISTAKABLE_DOMAINS,
+        picture=messages.running_total(rows, pl.col("flows").filter(FAILED).sum(), "Failed look-ups so far"),
         evidence={"domains_failed": failed, "spelled_at_random": random, "failed": sample, "resolved": resolved},
     )
 

@@ -7,10 +7,11 @@ import polars as pl
 
 from oddwire.detectors.episodes import finding
 from oddwire.detectors.tallies import FIRST_AND_LAST, ends
-from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
+from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding, Picture
 from oddwire.records.networks import Networks, as_numbers
 
 MOST_ROWS = 400_000
+MOST_POINTS = 200
 VARIANTS = 1024  # so many distinct messages are told apart for each host, site and hour
 
 _ENDS = ends("time", "time")
@@ -47,6 +48,12 @@ def outgoing(rows: pl.DataFrame, home: Networks, subject: str) -> pl.DataFrame:
     """Keep what hosts ask for themselves, and not what outsiders ask of home servers."""
     rows = with_sides(rows, home).filter(pl.col("from_home") | ~pl.col("to_home").fill_null(True))
     return without_forwarders(rows, subject)
+
+
+def running_total(rows: pl.DataFrame, amount: pl.Expr, title: str) -> Picture:
+    points = rows.group_by("first_seen").agg(total=amount).sort("first_seen").with_columns(pl.col("total").cum_sum())
+    points = points.reverse().gather_every(len(points) // MOST_POINTS + 1).reverse()
+    return Picture("", title, points["first_seen"].to_list(), points["total"].to_list())
 
 
 def finding_of(rows: pl.DataFrame, **explanation: Any) -> Finding:

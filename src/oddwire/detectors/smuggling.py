@@ -58,6 +58,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         domains=(site,),
         strength=sent / ENOUGH_ENCODED,
         unmistakable=sent >= UNMISTAKABLE * ENOUGH_ENCODED,
+        picture=messages.running_total(rows, pl.sum("encoded"), "Encoded characters so far"),
         evidence={"site": site, "distinct_requests": distinct, "characters_sent": sent},
     )
 

@@ -79,6 +79,7 @@ def _explain_attack(rows: pl.DataFrame) -> Finding:
         domains=tuple(commonest(rows["site"].drop_nulls())),
         strength=strength,
         unmistakable=strength >= UNMISTAKABLE,
+        picture=messages.running_total(rows, pl.sum("flows"), "Hostile requests so far"),
         evidence=_evidence(rows),
     )
 
