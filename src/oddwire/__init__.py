@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from oddwire.api.extracting import extract as extract
+    from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
     from oddwire.api.reporting import write_report as write_report
+    from oddwire.api.scanning import *  # noqa: F403
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from oddwire.records.incidents import Incident as Incident
     from oddwire.records.incidents import Scan as Scan
     from oddwire.records.inspection import Inspection as Inspection
+    from oddwire.records.learning import Status as Status
     from oddwire.records.settings import FlowSettings as FlowSettings
     from oddwire.records.severity import Severity as Severity
 
@@ -29,7 +32,9 @@ _EXPORTS = {
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
     "api.reporting": ("write_report",),
     "api.sites": ("allow", "allowances", "disallow", "history"),
-    "api.traffic": ("demo", "flows", "inspect", "payloads", "scan", "write_flows"),
+    "api.learning": ("label", "learn", "roll_back", "status", "unlabel", "verdicts"),
+    "api.scanning": ("demo", "scan"),
+    "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),
     "errors": ("OddwireError", "OddwireWarning"),
     "evaluation.metrics": ("Evaluation",),
@@ -37,6 +42,7 @@ _EXPORTS = {
     "outputs.formats": ("export",),
     "records.incidents": ("Finding", "Incident", "Scan"),
     "records.inspection": ("Inspection",),
+    "records.learning": ("Status",),
     "records.settings": ("FlowSettings",),
     "records.severity": ("Severity",),
 }

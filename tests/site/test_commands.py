@@ -10,7 +10,7 @@ from oddwire.synthetic.stories import capture_of, scans
 
 @pytest.fixture
 def capture(save):
-    return save(capture_of(scans.ATTACKS[:2]))
+    return save(capture_of([scans.sweep, scans.scan, scans.slow_scan]))
 
 
 @pytest.fixture

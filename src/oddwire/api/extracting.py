@@ -8,7 +8,9 @@ from typing import Any, BinaryIO, NamedTuple, cast
 import polars as pl
 
 from oddwire.api.arguments import names_of
-from oddwire.api.traffic import EXPORTED_TABLES, ReadOptions, reader_of, scan
+from oddwire.api.reading import ReadOptions, reader_of
+from oddwire.api.scanning import scan
+from oddwire.api.traffic import EXPORTED_TABLES
 from oddwire.engine.picking import incident_frames, incident_rows
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import check_output, whole_file

@@ -1,28 +1,48 @@
-"""What a site adds to a scan."""
+"""What a site adds to a scan: its settings, baseline and verdicts before, and its store and allow-list after."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from oddwire.baseline.judging import following
+from oddwire.baseline.likeness import Precedents
+from oddwire.baseline.observing import observed_days
+from oddwire.baseline.promise import promise
+from oddwire.baseline.summaries import REDUCTIONS
+from oddwire.detectors.contract import Reduction, Scene
+from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import allowed_apart
 from oddwire.readers.inputs import PathLike
-from oddwire.records.incidents import Scan
+from oddwire.records.incidents import Finding, Scan
+from oddwire.records.policy import require_budget
 from oddwire.site.folder import Site
+from oddwire.site.knowledge import Knowledge
 from oddwire.site.store import Store
 
 
 class SiteScan:
-    def __init__(self, folder: PathLike) -> None:
-        self._site, self._folder = Site(folder, create=True), Path(folder)
-        with self._site.reading():  # a damaged site should fail before the input is read
-            self.settings = self._site.settings()
+    def __init__(self, folder: PathLike, budget: float | None) -> None:
+        if budget is not None:
+            require_budget(budget)
+        self._site = Site(folder, create=True)
+        self.settings = self._site.settings()
+        with self._site.writing() as database:
+            knowledge = Knowledge(database, self.settings)
+            self._precedents, self._judge = Precedents(knowledge.verdicts.standing()), knowledge.judge(budget)
+        if budget is not None and not self._judge:
+            raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
+        self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
 
     def paths(self, names: Iterable[str]) -> list[Path]:
         """A relative path in the settings starts at the site."""
-        return [self._folder / Path(name).expanduser() for name in names]
+        return [self._site.folder / Path(name).expanduser() for name in names]
+
+    def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
+        return following(self._precedents, self._judge.review(findings, scene) if self._judge else findings)
 
     def keep(self, scan: Scan) -> Scan:
         with self._site.writing() as database:
-            Store(database).add(scan)
+            Store(database).add(scan, self._judge.hours["window"].unique() if self._judge else ())
         shown, allowed = allowed_apart(scan, self.settings.allow)
-        return replace(scan, incidents=shown, allowed=allowed)
+        kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None
+        return replace(scan, incidents=shown, allowed=allowed, promise=kept)

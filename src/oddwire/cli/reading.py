@@ -60,6 +60,9 @@ def _scan_options(
     site: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder of a site, with its settings and its incidents.")
     ] = None,
+    false_alarms_per_day: Annotated[
+        float | None, typer.Option(metavar="N", help="The budget for a site with a baseline; else its setting, or 1.")
+    ] = None,
     home_net: HomeNet = None,
     rules: Annotated[
         list[Path] | None,
@@ -81,6 +84,7 @@ def _scan_options(
 ) -> dict[str, Any]:
     return {
         "site": site,
+        "false_alarms_per_day": false_alarms_per_day,
         "home_net": home_net or (),
         "rules": rules or (),
         "indicators": indicators or (),

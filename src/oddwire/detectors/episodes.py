@@ -17,12 +17,12 @@ def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> p
 
     Other rows join the episode that is going on, and are dropped if there is none.
     """
-    rows = rows.with_columns(group=pl.struct(by).hash()).sort("group", "window", ~sustains)
+    rows = rows.with_columns(entity=pl.struct(by).hash()).sort("entity", "window", ~sustains)
     # Sorted by group, so filling forward does the work of a far slower window function.
-    latest = {name: pl.when(sustains).then(name).forward_fill().shift() for name in ("group", "window")}
-    goes_on = (pl.col("group") == latest["group"]) & (pl.col("window") - latest["window"] <= QUIET_GAP)
+    latest = {name: pl.when(sustains).then(name).forward_fill().shift() for name in ("entity", "window")}
+    goes_on = (pl.col("entity") == latest["entity"]) & (pl.col("window") - latest["window"] <= QUIET_GAP)
     goes_on = goes_on.fill_null(False)
-    return rows.with_columns(episode=(sustains & ~goes_on).cum_sum()).filter(sustains | goes_on).drop("group")
+    return rows.with_columns(episode=(sustains & ~goes_on).cum_sum()).filter(sustains | goes_on).drop("entity")
 
 
 def each_episode(rows: pl.DataFrame, by: str) -> Iterator[pl.DataFrame]:

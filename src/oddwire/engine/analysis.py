@@ -1,14 +1,15 @@
 """The mergeable stage: folds batches into summaries, then scores them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Protocol
 
 import polars as pl
 
 from oddwire.detectors import DETECTORS
-from oddwire.detectors.contract import Detector, Scene, reductions_of
+from oddwire.detectors.contract import Detector, Reduction, Scene, reductions_of
 from oddwire.engine.fold import Fold
 from oddwire.engine.home import PairSample
 from oddwire.incidents.grouping import group
@@ -26,12 +27,23 @@ CARRIES_DATA = pl.col("final") & (pl.col("src_psh") + pl.col("dst_psh") > 0)
 ONE_SIDED = CARRIES_DATA & (pl.min_horizontal("src_packets", "dst_packets") == 0)
 
 
+class Reviewer(Protocol):
+    """Has the last word on the detectors' findings, as a baseline does."""
+
+    reductions: tuple[Reduction, ...]
+
+    def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]: ...
+
+
 class Analysis:
     """With no detectors, it only describes the input."""
 
-    def __init__(self, detectors: Sequence[Detector], home: Networks | None = None) -> None:
-        self._detectors, self._home = detectors, home
-        self._folds = {reduction: Fold(reduction) for reduction in reductions_of(detectors)}
+    def __init__(
+        self, detectors: Sequence[Detector], home: Networks | None = None, reviewer: Reviewer | None = None
+    ) -> None:
+        self._detectors, self._home, self._reviewer = detectors, home, reviewer
+        reductions = [*reductions_of(detectors), *(reviewer.reductions if reviewer else ())]
+        self._folds = {reduction: Fold(reduction) for reduction in reductions}
         self._pairs = PairSample()
         self._rows: Counter[str] = Counter()
         self._connections: Counter[str] = Counter()
@@ -65,9 +77,9 @@ class Analysis:
         findings: list[Finding] = []
         for detector in self._detectors:
             if any(reduction in scene for reduction in detector.needs):
-                found = iter(detector.score(scene))
-                findings += islice(found, MOST_FINDINGS)
-                evicted["findings"] += sum(1 for _ in found)
+                findings += _first(detector.score(scene), MOST_FINDINGS, evicted)
+        if self._reviewer:
+            findings = _first(self._reviewer.review(findings, scene), len(findings) + MOST_FINDINGS, evicted)
         return findings, +evicted
 
     def _blind_spots(self) -> list[str]:
@@ -81,3 +93,9 @@ class Analysis:
         if connections >= FEWEST_CONNECTIONS and one_sided >= ONE_SIDED_SHARE * connections:
             spots.append(f"one direction of {one_sided / connections:.0%} of the TCP connections")
         return spots
+
+
+def _first(findings: Iterable[Finding], most: int, evicted: Counter[str]) -> list[Finding]:
+    kept = [*islice(rest := iter(findings), most)]
+    evicted["findings"] += sum(1 for _ in rest)
+    return kept

@@ -1,24 +1,21 @@
 """Runs the two stages over files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 import polars as pl
 
-from oddwire.detectors.contract import Detector
 from oddwire.engine.analysis import Analysis
 from oddwire.readers.ahead import ahead
 from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
-from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
 
 BATCHES_AHEAD = 1
 
 
-def analyse(reader: Reader, batches: Iterable[Batch], detectors: Sequence[Detector], home: Networks | None) -> Scan:
+def analyse(reader: Reader, batches: Iterable[Batch], analysis: Analysis) -> Scan:
     """`batches` are the reader's, with whatever a later stage has added."""
-    analysis = Analysis(detectors, home)
     with closing(ahead(batches, BATCHES_AHEAD)) as ready:
         for batch in ready:
             analysis.add(batch)

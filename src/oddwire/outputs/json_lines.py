@@ -8,6 +8,7 @@ from typing import Any
 
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
+from oddwire.records.learning import Status
 from oddwire.records.wording import rfc3339
 
 LEADING = ("id", "kind", "severity")
@@ -21,7 +22,7 @@ def _plain(value: Any) -> object:
     return {name: getattr(value, name) for name in sorted(names, key=lambda name: name not in LEADING)}
 
 
-def as_json(record: Incident | Inspection | dict[str, Any]) -> str:
+def as_json(record: Incident | Inspection | Status | dict[str, Any]) -> str:
     return json.dumps(record, default=_plain)
 
 

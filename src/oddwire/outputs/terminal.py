@@ -10,6 +10,7 @@ from rich.text import Text
 
 from oddwire.errors import printable
 from oddwire.outputs.phrases import account, next_step, parties, period
+from oddwire.outputs.promises import how_odd, kept_promise
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.severity import Severity
@@ -52,6 +53,8 @@ def _incident(incident: Incident, scan: Scan | None) -> Group:
     details = [
         *(("Also", summary) for summary in also),
         ("Usual here", lead.usual),
+        ("How odd", how_odd(incident)),
+        ("Verdict", lead.precedent and f"follows one of {lead.precedent}"),
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
@@ -91,7 +94,7 @@ def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
 def print_scan(scan: Scan) -> None:
     read, (shown, verdict, rest) = scan.inspection, _verdict(scan)
     verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
-    notes = _surroundings(read)
+    notes = [*_surroundings(read), *(kept_promise(scan.promise) if scan.promise else ())]
     if read.unusable:
         notes.append(("Skipped", f"{counted(read.unusable, 'record')}; oddwire inspect says why"))
     if scan.allowed:

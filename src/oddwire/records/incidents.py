@@ -8,6 +8,7 @@ from typing import Any, overload
 import polars as pl
 
 from oddwire.records.inspection import Inspection
+from oddwire.records.learning import Promise
 from oddwire.records.severity import Severity
 
 WINDOW = timedelta(hours=1)
@@ -69,6 +70,11 @@ class Finding(Extent):
     unmistakable: bool = False
     """Whether it alerts even where a baseline has seen the like."""
     p_value: float | None = None
+    """The share of the site's normal host-hours that score as high. It is not the probability of an attack."""
+    extrapolated: bool = False
+    """Whether the p-value lies beyond what the learnt hours resolve."""
+    precedent: str | None = None
+    """The verdict, "benign" or "attack", that it follows."""
     evidence: Mapping[str, Any]
     picture: Picture | None = field(default=None, repr=False)
     forgeable: bool = False
@@ -104,6 +110,8 @@ class Scan(Sequence[Incident]):
     """As they were named."""
     options: tuple[str, ...] = field(default=(), compare=False)
     """Those that would find the same incidents again, as a command line has them."""
+    promise: Promise | None = None
+    """None without a baseline."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

@@ -19,6 +19,20 @@ STEPS = (
         "CREATE INDEX findings_by_incident ON findings (incident)",
         "CREATE INDEX findings_by_story ON findings (anchor, family, last_seen)",
     ),
+    (
+        "CREATE TABLE secret AS SELECT randomblob(16) AS seed",
+        "CREATE TABLE lessons (number INTEGER PRIMARY KEY, counts INTEGER, learnt REAL, first_seen REAL,"
+        " last_seen REAL, hours BLOB, habits BLOB)",
+        "CREATE TABLE lesson_findings (lesson INTEGER, document TEXT, activity BLOB)",
+        "CREATE INDEX findings_by_lesson ON lesson_findings (lesson)",
+        "CREATE TABLE baselines (number INTEGER, lesson INTEGER)",
+        "CREATE TABLE verdicts (number INTEGER PRIMARY KEY, undone INTEGER, incident TEXT, attack INTEGER, who TEXT,"
+        " given REAL)",
+        "CREATE TABLE verdict_findings (verdict INTEGER, document TEXT, activity BLOB)",
+        "CREATE INDEX findings_by_verdict ON verdict_findings (verdict)",
+        "CREATE TABLE judged_hours (hour REAL PRIMARY KEY)",
+        "CREATE TABLE fit (basis TEXT, days REAL, usual TEXT, reference BLOB, known BLOB, hosts BLOB, ranks BLOB)",
+    ),
 )
 
 

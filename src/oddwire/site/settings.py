@@ -13,6 +13,7 @@ from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
 from oddwire.records.allowances import Allowance
 from oddwire.records.networks import Networks
+from oddwire.records.policy import DEFAULT_BUDGET, Group, require_budget
 from oddwire.records.settings import LogSettings
 
 TEMPLATE = """\
@@ -24,10 +25,18 @@ home_networks = []
 # The zone of log times that name none.
 timezone = "UTC"
 
+# The budget of false alerts, once `oddwire learn` has made a baseline.
+false_alarms_per_day = 1
+
 # Files or folders of Suricata rules and of indicators. A relative path starts at this folder.
 # rules = ["local.rules"]
 # indicators = ["blocklist.txt"]
 # rule_variables = { HTTP_PORTS = "[80,8080]" }
+
+# Hosts that are judged among themselves, perhaps with a part of the budget of their own.
+# [groups.guests]
+# networks = ["192.168.50.0/24"]
+# false_alarms_per_day = 0.2
 
 # `oddwire allow` adds entries like this one, and so may you:
 # [[allow]]
@@ -44,11 +53,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     rules: tuple[str, ...] = ()
     indicators: tuple[str, ...] = ()
     rule_variables: dict[str, str] = msgspec.field(default_factory=dict)
+    false_alarms_per_day: float = DEFAULT_BUDGET
+    groups: dict[str, Group] = msgspec.field(default_factory=dict)
     allow: tuple[Allowance, ...] = ()
 
     def __post_init__(self) -> None:
         Networks.parse(self.home_networks)
         LogSettings(timezone=self.timezone)
+        require_budget(self.false_alarms_per_day)
 
 
 def read_settings(path: Path) -> Settings:

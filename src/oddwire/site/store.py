@@ -1,6 +1,7 @@
 """The site's incidents. One that goes on in a later scan grows, and every id that was ever issued still finds it."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Connection
@@ -27,7 +28,16 @@ class Store:
             raise OddwireError(f"the site has {'several incidents' if matches else 'no incident'} with the id {prefix}")
         return incident_of(matches[0][0], self._findings(matches[0][0]))
 
-    def add(self, incidents: Iterable[Incident]) -> None:
+    def has(self, incident: Incident) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM aliases WHERE alias = ?", [incident.id]).fetchone())
+
+    def judged_hours(self) -> int:
+        """Count the hours of traffic that were scanned with a baseline."""
+        return int(self._database.execute("SELECT count(*) FROM judged_hours").fetchone()[0])
+
+    def add(self, incidents: Iterable[Incident], judged_hours: Iterable[datetime] = ()) -> None:
+        hours = [(hour.timestamp(),) for hour in judged_hours]
+        self._database.executemany("INSERT OR IGNORE INTO judged_hours VALUES (?)", hours)
         for incident in incidents:
             known = self._continued_by(incident)
             before = [finding for name in known for finding in self._findings(name)]

@@ -1,0 +1,117 @@
+"""The commands that teach a site: `learn` from traffic, and `label` from an analyst."""
+
+import getpass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Unpack
+
+from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
+from oddwire.baseline.fitting import Lesson, screened
+from oddwire.baseline.observing import HOURS_A_DAY, conversations, observe
+from oddwire.baseline.promise import promise
+from oddwire.baseline.summaries import REDUCTIONS
+from oddwire.detectors import DETECTORS
+from oddwire.detectors.contract import Scene
+from oddwire.errors import OddwireError
+from oddwire.incidents.allowing import allowed_apart
+from oddwire.incidents.grouping import group
+from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.records.incidents import Finding, Incident
+from oddwire.records.learning import Status
+from oddwire.records.policy import Verdict
+from oddwire.site.folder import Site
+from oddwire.site.knowledge import Knowledge
+from oddwire.site.store import Store
+
+__all__ = ["label", "learn", "roll_back", "status", "unlabel", "verdicts"]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    status: Status
+    screened: tuple[Incident, ...]
+    """What looks like an attack already, and was left out."""
+
+
+class _Student:
+    reductions = REDUCTIONS
+
+    def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
+        talk = conversations(scene, without=[finding for finding in findings if finding.severity.is_alert])
+        self.lesson = Lesson(observe(scene, talk), tuple(findings))
+        return ()
+
+
+def learn(
+    paths: Paths, *, site: PathLike, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]
+) -> Learnt:
+    """Learn or extend a site's baseline from unlabelled traffic. An hour that is given twice counts once."""
+    inputs, opened, student = find_inputs(paths), Site(site, create=True), _Student()
+    settings = opened.settings()
+    reader = reader_of(inputs, TABLES_TO_SCAN, {"timezone": settings.timezone, **options})
+    read = analysed(
+        reader, reader.batches(), DETECTORS, home_of(home_net or settings.home_networks), student
+    ).inspection
+    if not read.flows:
+        raise OddwireError("a baseline is learnt from flows, and the input has none")
+    if student.lesson.seen.hours.is_empty():
+        raise OddwireError("no home host did anything but attack in this input; --home-net names your networks")
+    with opened.writing() as database:
+        knowledge, findings = Knowledge(database, settings), student.lesson.findings
+        with knowledge.guarded():
+            knowledge.lessons.add(student.lesson)
+        policy, store = knowledge.policy(), Store(database)
+        suspects = group(one for one, out in zip(findings, screened(findings, policy), strict=True) if out)
+        store.add(incident for incident in suspects if not store.has(incident))
+        return Learnt(_status(knowledge, store), suspects)
+
+
+def roll_back(site: PathLike, baseline: int) -> Status:
+    """Return to the baseline with that number, as `status` lists them, or with 0 to none. It can be undone alike."""
+    with (opened := Site(site)).writing() as database:
+        knowledge = Knowledge(database, opened.settings())
+        knowledge.lessons.roll_back(baseline)
+        return _status(knowledge, Store(database))
+
+
+def status(site: PathLike) -> Status:
+    """Say what a site has learnt, and set the alerts of its scans beside its budget."""
+    with (opened := Site(site)).writing() as database:
+        return _status(Knowledge(database, opened.settings()), Store(database))
+
+
+def label(site: PathLike, incident: str, verdict: str, *, who: str | None = None) -> Verdict:
+    """Record that an incident is "benign" or an "attack". From the next scan on, its like follows."""
+    if verdict.lower() not in ("benign", "attack"):
+        raise OddwireError(f"a verdict is benign or attack, not {verdict!r}")
+    with (opened := Site(site)).writing() as database:
+        knowledge = Knowledge(database, opened.settings())
+        with knowledge.guarded():
+            knowledge.verdicts.add(
+                Store(database).find(incident), verdict.lower() == "attack", who or getpass.getuser()
+            )
+        return knowledge.verdicts.standing()[-1]
+
+
+def unlabel(site: PathLike, incident: str) -> Verdict:
+    """Undo an incident's latest verdict, and return it. An earlier one then stands again."""
+    with (opened := Site(site)).writing() as database:
+        return Knowledge(database, opened.settings()).verdicts.undo(Store(database).find(incident))
+
+
+def verdicts(site: PathLike) -> tuple[Verdict, ...]:
+    with (opened := Site(site)).reading() as database:
+        return Knowledge(database, opened.settings()).verdicts.standing()
+
+
+def _status(knowledge: Knowledge, store: Store) -> Status:
+    judge, policy, hours = knowledge.judge(), knowledge.policy(), store.judged_hours()
+    shown, _ = allowed_apart([incident for incident in store.incidents() if incident.p_value], policy.allow)
+    confirmed = {verdict.incident for verdict in policy.verdicts if verdict.attack}
+    return Status(
+        promise=promise(judge.calibration, hours / HOURS_A_DAY, shown, confirmed) if judge else None,
+        hosts=judge.group_sizes() if judge else {},
+        lessons=knowledge.lessons.notes(),
+        verdicts=Counter("attack" if verdict.attack else "benign" for verdict in policy.verdicts),
+    )

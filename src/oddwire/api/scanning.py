@@ -1,0 +1,93 @@
+"""Finds the incidents in traffic."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Unpack
+
+from oddwire.api.arguments import as_typed, names_of
+from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
+from oddwire.api.reporting import check_report, is_foreign, write_report
+from oddwire.detectors import DETECTORS
+from oddwire.errors import OddwireError
+from oddwire.outputs.files import whole_file
+from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.records.incidents import Scan
+
+if TYPE_CHECKING:
+    from oddwire.models.model import Model
+
+__all__ = ["demo", "scan"]
+
+
+def scan(
+    paths: Paths,
+    *,
+    site: PathLike | None = None,
+    false_alarms_per_day: float | None = None,
+    home_net: str | Iterable[str] = (),
+    rules: Paths = (),
+    indicators: Paths = (),
+    rule_variables: Mapping[str, str] | None = None,
+    model: "Model | PathLike | None" = None,
+    false_alarm_rate: float | None = None,
+    report: PathLike | None = None,
+    **options: Unpack[ReadOptions],
+) -> Scan:
+    """Find the incidents.
+
+    A `site` gives its settings, baseline, verdicts and allow-list, and keeps the incidents.
+    `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
+    `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
+    `report` is an HTML file to write.
+    """
+    names = names_of(paths)
+    typed = as_typed(site=site, home_net=home_net, rules=rules, indicators=indicators, rule_var=rule_variables)
+    typed += as_typed(model=model, false_alarm_rate=false_alarm_rate, **options)
+    if report is not None:
+        check_report(report, names)
+    inputs, visit, matcher, stage = find_inputs(names), None, None, None
+    if site is not None:
+        from oddwire.api.site_scan import SiteScan
+
+        settings = (visit := SiteScan(site, false_alarms_per_day)).settings
+        home_net, options = home_net or settings.home_networks, {"timezone": settings.timezone, **options}
+        rules, indicators = rules or visit.paths(settings.rules), indicators or visit.paths(settings.indicators)
+        rule_variables = {**settings.rule_variables, **(rule_variables or {})}
+    elif false_alarms_per_day is not None:
+        raise OddwireError("a budget needs a baseline; make one with oddwire learn, and name its --site")
+    home = home_of(home_net)
+    if rules or indicators:
+        from oddwire.rules.matcher import RuleMatcher
+
+        matcher = RuleMatcher(rules, indicators, rule_variables or {}, home)
+    if model is not None:
+        from oddwire.api.model_scan import ModelStage
+
+        stage = ModelStage(model, false_alarm_rate)
+    elif false_alarm_rate is not None:
+        raise OddwireError("a false-alarm rate applies to a model; name one with --model")
+    reader = reader_of(inputs, TABLES_TO_SCAN, options, matcher=matcher)
+    batches = stage.batches(reader.batches()) if stage else reader.batches()
+    result = analysed(reader, batches, [*DETECTORS, stage.detector] if stage else DETECTORS, home, visit)
+    result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
+    if report is not None:
+        write_report(result, report)
+    return result
+
+
+def demo(save: PathLike | None = None, *, report: PathLike | None = None) -> Scan:
+    """Scan a made-up office's traffic, with attacks in it. `save` keeps the capture, and `report` a page."""
+    from oddwire.synthetic.demo import demo_capture
+
+    if report is not None and is_foreign(report):
+        raise OddwireError(f"{report} is not a report of Oddwire's; choose another name")
+    with TemporaryDirectory() as folder:
+        path = Path(save or Path(folder, "demo.pcap"))
+        with whole_file(path) as file:
+            file.write(demo_capture())
+        result = replace(scan(path), inputs=(str(save or path.name),))
+    if report is not None:
+        write_report(result, report)
+    return result

@@ -1,0 +1,1 @@
+"""What is normal on one network, and how strange new traffic is beside it."""

@@ -1,0 +1,46 @@
+"""A fitted baseline, and what it makes of new hours."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from oddwire.baseline.calibration import Calibration
+from oddwire.baseline.groups import grouped, roles
+from oddwire.baseline.observing import HABIT, UNIT, Observations
+from oddwire.baseline.scoring import Scorer, with_novelties
+from oddwire.records.policy import Policy
+
+
+@dataclass(frozen=True)
+class Baseline:
+    reference: pl.DataFrame
+    """The hours that the scorer is fitted on."""
+    known: pl.DataFrame
+    """Each host's habits."""
+    hosts: pl.DataFrame
+    """Each `host` and its `group`."""
+    ranks: pl.DataFrame
+    """The `group` and `score` of every hour that was not screened out, in the order of the scores."""
+    usual: Mapping[str, float]
+    """The strength of the findings that are routine, by their likeness."""
+    days: float
+
+    def scorer(self, policy: Policy) -> Scorer:
+        return Scorer(self.reference, policy.timezone, policy.seed)
+
+    def calibration(self, policy: Policy) -> Calibration:
+        return Calibration(self.ranks, self.days, policy.budget, policy.groups)
+
+    def new_habits(self, seen: Observations) -> pl.DataFrame:
+        """A habit is new only in the first hour that shows it."""
+        new = seen.habits.join(self.known, on=HABIT, how="anti").group_by(HABIT).agg(window=pl.min("first"))
+        anywhere = self.known.select("kind", "value", known=True).join(new, on=["kind", "value"], how="semi").unique()
+        new = new.join(anywhere, on=["kind", "value"], how="left")
+        return new.select(*UNIT, "kind", "value", to_site=pl.col("known").is_null())
+
+    def featured(self, seen: Observations, new: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        """Give each hour its novelties and its group."""
+        newcomers = grouped(roles(seen.hours.join(self.hosts, on="host", how="anti")), policy.groups)
+        hours = seen.hours.join(pl.concat([self.hosts, newcomers]), on="host", maintain_order="left")
+        return with_novelties(hours, new)

@@ -1,0 +1,96 @@
+"""Weighs a scan's findings against the baseline and the verdicts, and adds the anomalies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from oddwire.baseline import anomalies
+from oddwire.baseline.baseline import Baseline
+from oddwire.baseline.likeness import Precedents, is_routine, score_of
+from oddwire.baseline.observing import UNIT, acting_hours, conversations, observe
+from oddwire.detectors.contract import Scene
+from oddwire.records.incidents import Finding
+from oddwire.records.policy import Policy
+from oddwire.records.severity import Severity
+
+NEAR, LOOSEST_NEAR = 3, 0.05  # anomalies within so many times the budget are context, and worth a verdict
+FAINTEST = 0.25  # a rise of a tenth; less is no alert under any budget
+NEAR_WITHOUT_SUPPORT = 5  # as a score, where the ranks say too little
+
+P_VALUE, RATE, SCORE = pl.col("p_value"), pl.col("rate"), pl.col("score")
+IS_STRANGE = (SCORE >= FAINTEST) & (
+    pl.when("supported")
+    .then(pl.max_horizontal(RATE, (NEAR * RATE).clip(upper_bound=LOOSEST_NEAR)) >= P_VALUE)
+    .otherwise(pl.col("outranks_all") & (SCORE >= NEAR_WITHOUT_SUPPORT))
+)
+
+
+class Judge:
+    def __init__(self, baseline: Baseline, policy: Policy) -> None:
+        self._baseline, self._policy = baseline, policy
+        self.calibration = baseline.calibration(policy)
+        self.hours = baseline.reference.clear()
+        """Those of the last scene, judged."""
+
+    def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
+        alerts = [finding for finding in findings if finding.severity.is_alert]
+        talk = conversations(scene, without=alerts)
+        seen = observe(scene, talk)
+        new = self._baseline.new_habits(seen)
+        self.hours = self._judged(self._baseline.featured(seen, new, self._policy))
+        weighed = self._weighed(findings)
+        yield from weighed
+        precedents = Precedents(self._policy.verdicts)
+        named = acting_hours([one for one in weighed if one.severity.is_alert and not precedents.say_benign(one)])
+        strange = self.hours.filter(IS_STRANGE).join(named, on=UNIT, how="anti")
+        yield from anomalies.explain(strange, talk, new, self.hours)
+
+    def group_sizes(self) -> dict[str, int]:
+        return dict(self._baseline.hosts["group"].value_counts().sort("group").rows())
+
+    def would_find(self, attack: Finding) -> bool:
+        """Say whether the like of a confirmed anomaly would show. Other findings follow their verdict in any case."""
+        return (
+            attack.family != anomalies.FAMILY or len(self._judged(anomalies.hour_behind(attack)).filter(IS_STRANGE)) > 0
+        )
+
+    def _judged(self, hours: pl.DataFrame) -> pl.DataFrame:
+        scores = self._baseline.scorer(self._policy).score(hours)
+        return self.calibration.judge(hours.with_columns(**{name: part.T for name, part in scores._asdict().items()}))
+
+    def _weighed(self, findings: Sequence[Finding]) -> list[Finding]:
+        groups = dict(pl.concat([self._baseline.hosts, self.hours.select("host", "group").unique()]).rows())
+        rows = [
+            (
+                groups.get(one.source) or groups.get(one.target) or groups.get(one.anchor),
+                score_of(one, self._baseline.usual),
+            )
+            for one in findings
+        ]
+        judged = self.calibration.judge(pl.DataFrame(rows, {"group": pl.String, "score": pl.Float32}, orient="row"))
+        return [*map(self._weigh, findings, judged.iter_rows(named=True))]
+
+    def _weigh(self, finding: Finding, judged: dict[str, Any]) -> Finding:
+        if finding.p_value is not None or finding.kind == "anomaly" or not judged["supported"]:
+            return finding
+        finding = replace(finding, p_value=judged["p_value"], extrapolated=judged["extrapolated"])
+        if finding.unmistakable:
+            return finding
+        if is_routine(finding, self._baseline.usual):
+            return replace(finding, severity=Severity.INFO, usual="the like of it happens on many days")
+        if judged["score"] and judged["p_value"] <= judged["rate"]:
+            return finding if finding.severity.is_alert else replace(finding, severity=Severity.MEDIUM)
+        return replace(finding, severity=Severity.LOW) if finding.severity.is_alert else finding
+
+
+def following(precedents: Precedents, findings: Iterable[Finding]) -> Iterator[Finding]:
+    for finding in findings:
+        if precedents.say_attack(finding):
+            severity = finding.severity if finding.severity.is_alert else Severity.MEDIUM
+            yield replace(finding, severity=severity, unmistakable=True, precedent="attack")
+        elif precedents.say_benign(finding):
+            yield replace(finding, severity=Severity.INFO, precedent="benign")
+        else:
+            yield finding

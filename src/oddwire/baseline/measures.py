@@ -1,0 +1,62 @@
+"""What is measured of a home host in an hour, and which habits it keeps."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from oddwire.detectors.attempts import FAILED, OUTCOME, PORT, PROTO, SERVED, SERVICE
+from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, TCP
+
+LOGIN_PORTS = [22, 23, 445, 1433, 3306, 3389, 5432, 5900, 5985, 5986]
+
+# Of a conversation, as one home host sees it.
+OPENED, INSIDE, PEER = pl.col("opened"), pl.col("inside"), pl.col("peer")
+WORKED = OUTCOME == SERVED
+GOES_OUT, STAYS_IN, COMES_IN = OPENED & ~INSIDE, OPENED & INSIDE, ~OPENED & WORKED
+LOGS_IN = STAYS_IN & (OUTCOME != FAILED) & (PROTO == TCP) & PORT.is_in(LOGIN_PORTS)
+# Calls and hole punching pick a new high port each time.
+ON_FIXED_PORT = (PROTO == TCP) | (PORT < FIRST_EPHEMERAL_PORT)
+
+
+class Measure(NamedTuple):
+    rows: pl.Expr
+    """The conversations that count."""
+    of: str
+    """The column that is summed, or else `peer`, whose distinct values are counted."""
+    trifle: float
+    """So much is next to nothing. Amounts are compared by their logarithms, after adding it."""
+    phrase: str
+
+
+class Habit(NamedTuple):
+    rows: pl.Expr
+    value: pl.Expr | None
+    """None if it does not come from conversations."""
+    trifle: float
+    phrase: str
+
+
+MEASURES = {
+    "connections": Measure(OPENED, "flows", 30, "opened {} connections"),
+    "failures": Measure(OPENED & (OUTCOME == FAILED), "flows", 20, "failed to connect {} times"),
+    "outside_peers": Measure(GOES_OUT, "peer", 15, "contacted {} outside addresses"),
+    "inside_peers": Measure(STAYS_IN, "peer", 3, "contacted {} hosts at home"),
+    "logins": Measure(LOGS_IN, "peer", 1, "reached the login services of {} hosts"),
+    "clients": Measure(COMES_IN, "peer", 2, "served {} clients"),
+    "upload_bytes": Measure(GOES_OUT, "sent", 20e3, "sent {} to the outside"),
+    "download_bytes": Measure(GOES_OUT, "received", 50e6, "fetched {} from the outside"),
+    "inside_upload_bytes": Measure(STAYS_IN, "sent", 1e6, "sent {} to hosts at home"),
+    "inside_download_bytes": Measure(STAYS_IN, "received", 10e6, "fetched {} from hosts at home"),
+    "served_bytes": Measure(COMES_IN, "received", 1e6, "served {}"),
+}
+HABITS = {
+    "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.02, "served {} for the first time"),
+    "login_targets": Habit(LOGS_IN, PEER, 0.3, "reached a login service of {} for the first time"),
+    "neighbours": Habit(STAYS_IN & WORKED, PEER, 1.5, "talked to {} for the first time"),
+    "ports": Habit(OPENED & WORKED & ON_FIXED_PORT, SERVICE, 1.5, "used {} for the first time"),
+    "networks": Habit(GOES_OUT & WORKED, pl.col("network"), 30, "talked to {} for the first time"),
+    "domains": Habit(GOES_OUT, None, 20, "asked for {} for the first time"),
+    "fingerprints": Habit(GOES_OUT, None, 1.5, "showed the new TLS fingerprint {}"),
+}
+FEATURES: dict[str, Measure | Habit] = {**MEASURES, **HABITS}
+"""A habit's feature counts those of its kind that are new."""

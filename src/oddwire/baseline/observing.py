@@ -1,0 +1,91 @@
+"""Turns a scene into one row for each home host and hour, and the habits that each host showed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from oddwire.baseline.measures import HABITS, MEASURES, PEER, Measure
+from oddwire.baseline.summaries import CONVERSATIONS, NAMINGS
+from oddwire.detectors.contract import Scene
+from oddwire.records.activity import activity_of
+from oddwire.records.incidents import ACTIVITY_KEYS, Finding
+from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
+from oddwire.records.tables import TIME
+
+UNIT = ("host", "window")
+HABIT = ("host", "kind", "value")
+HOURS_A_DAY = 24
+
+
+@dataclass(frozen=True)
+class Observations:
+    hours: pl.DataFrame
+    """`UNIT` and the measures, for each hour in which the host was active."""
+    habits: pl.DataFrame
+    """`HABIT`, with the `first` and `last` hour in which it showed, for each day."""
+
+    @classmethod
+    def merged(cls, parts: Sequence["Observations"]) -> "Observations":
+        """An hour that was seen twice counts once, as its fuller account."""
+        hours = pl.concat(part.hours for part in parts).group_by(UNIT).max().sort(UNIT)
+        return cls(hours, pl.concat(part.habits for part in parts))
+
+
+def observed_days(hours: pl.DataFrame) -> float:
+    """Count the hours that had any traffic, not the span."""
+    return hours["window"].n_unique() / HOURS_A_DAY
+
+
+def acting_hours(findings: Sequence[Finding]) -> pl.DataFrame:
+    """Give the `UNIT`s in which each `finding`'s sources acted. An anomaly is its host's, on whichever side."""
+    if not findings:
+        return pl.DataFrame(schema={"finding": pl.UInt32, "host": pl.String, "window": TIME})
+    own = pl.Series([finding.anchor if finding.kind == "anomaly" else None for finding in findings], dtype=pl.String)
+    host = pl.coalesce(pl.lit(own).gather("finding"), "source")
+    return activity_of(findings).select("finding", host=host, window="window").unique()
+
+
+def conversations(scene: Scene, without: Iterable[Finding]) -> pl.DataFrame:
+    """Give each conversation once for each of its home ends, leaving out the traffic of some findings."""
+    rows = scene[CONVERSATIONS]
+    if named := [*without]:
+        activity = activity_of(named).select(ACTIVITY_KEYS).cast(rows.select(ACTIVITY_KEYS).schema)
+        rows = rows.join(activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True)
+    places = _places(pl.concat([rows["source"], rows["target"]]).unique(), scene.home)
+    at_home = places.filter("inside")["peer"].implode()
+    sides = [
+        rows.lazy().filter(pl.col(own).is_in(at_home)).with_columns(host=own, peer=other, opened=own == "source")
+        for own, other in (("source", "target"), ("target", "source"))
+    ]
+    return pl.concat(sides).join(places.lazy(), on="peer").collect()
+
+
+def observe(scene: Scene, talk: pl.DataFrame) -> Observations:
+    """`talk` comes from `conversations`. A host that is only knocked at is not active."""
+    totals = (_total(measure).cast(pl.Float64).alias(name) for name, measure in MEASURES.items())
+    hours = talk.group_by(UNIT).agg(totals).filter(pl.col("connections") + pl.col("clients") > 0).sort(UNIT)
+    shown = [
+        talk.lazy().filter(habit.rows).select(*UNIT, kind=pl.lit(kind), value=habit.value)
+        for kind, habit in HABITS.items()
+        if habit.value is not None
+    ]
+    for naming, kind in NAMINGS.items():
+        named = scene[naming].lazy().join(hours.lazy(), on=UNIT, how="semi")
+        shown.append(named.select(*UNIT, kind=pl.lit(kind), value="value"))
+    days = pl.concat(shown).group_by(*HABIT, day=pl.col("window").dt.date())
+    return Observations(hours, days.agg(first=pl.min("window"), last=pl.max("window")).drop("day").collect())
+
+
+def _total(measure: Measure) -> pl.Expr:
+    if measure.of == "peer":
+        return pl.col("peer_number").filter(measure.rows).n_unique()
+    return (pl.col(measure.of) * measure.rows).sum()
+
+
+def _places(addresses: pl.Series, home: Networks) -> pl.DataFrame:
+    """Say which addresses are inside, and name each one's /24 or /32. Those that are no single host are left out."""
+    number = pl.col("number")
+    places = pl.DataFrame({"peer": addresses, "number": as_numbers(addresses)}).filter(~NO_SINGLE_HOST.contain(number))
+    network = PEER.str.replace(r"^([^:]*:[^:]*).*", "${1}::/32").str.replace(r"\.\d+$", ".0/24")
+    return places.select(PEER, inside=home.contain(number), network=network).with_row_index("peer_number")

@@ -1,0 +1,78 @@
+"""The commands that teach a site, and say what it has learnt."""
+
+from typing import Annotated, Any
+
+import typer
+
+import oddwire
+from oddwire.cli.notes import note, progress_bar
+from oddwire.cli.output_options import Format, FormatOption
+from oddwire.cli.reading import HomeNet, reads_traffic
+from oddwire.cli.sites import IncidentId, SiteFolder
+from oddwire.cli.traffic import Inputs
+from oddwire.errors import OddwireError
+from oddwire.records.wording import counted
+
+commands = typer.Typer()
+
+
+@commands.command()
+@reads_traffic
+def learn(inputs: Inputs, site: SiteFolder, home_net: HomeNet = None, **options: Any) -> None:
+    """Learn or extend a network's baseline, from its ordinary traffic."""
+    from oddwire.outputs.promises import site_status
+    from oddwire.outputs.terminal import labelled, print_headings, print_parts
+
+    with progress_bar() as progress:
+        learnt = oddwire.learn(inputs, site=site, home_net=home_net or (), progress=progress, **options)
+    print_parts(labelled([*site_status(learnt.status)]))
+    if learnt.screened:
+        print(f"\nLeft out {counted(len(learnt.screened), 'incident')} that would alert with no baseline:")
+        print_headings(learnt.screened)
+        print("If one is routine here, say so with: oddwire label ID benign --site DIR")
+
+
+@commands.command()
+def status(site: SiteFolder, output_format: FormatOption = Format.TABLE) -> None:
+    """Show a site's baselines, and its alerts beside its budget."""
+    _print_status(oddwire.status(site), output_format)
+
+
+@commands.command()
+def rollback(
+    baseline: Annotated[int, typer.Argument(metavar="N", help="As oddwire status lists them; 0 for none.")],
+    site: SiteFolder,
+) -> None:
+    """Return to an earlier baseline, or again to a later one."""
+    _print_status(oddwire.roll_back(site, baseline), Format.TABLE)
+
+
+@commands.command()
+def label(
+    site: SiteFolder,
+    incident: IncidentId = None,
+    verdict: Annotated[str | None, typer.Argument(metavar="[benign|attack]")] = None,
+    who: Annotated[str | None, typer.Option(metavar="NAME", help="Who says so; else your user name.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the incident's latest verdict.")] = False,
+) -> None:
+    """Record a verdict on an incident. From the next scan on, its like follows."""
+    if incident and undo:
+        note(f"Undid: {oddwire.unlabel(site, incident)}")
+    elif incident and verdict:
+        note(f"Recorded: {(given := oddwire.label(site, incident, verdict, who=who))}")
+        if not given.attack and any(finding.unmistakable for finding in given.findings):
+            note("It is unmistakable, so its like will still alert; oddwire allow hides that too.")
+    else:
+        raise OddwireError("give an incident's id, and then benign, attack or --undo")
+
+
+def _print_status(result: "oddwire.Status", output_format: Format) -> None:
+    if output_format is Format.JSON:
+        from oddwire.outputs.json_lines import as_json
+
+        print(as_json(result))
+    else:
+        from oddwire.outputs.promises import lessons, site_status
+        from oddwire.outputs.terminal import labelled, print_parts
+
+        print_parts(labelled([*site_status(result), *lessons(result)]))

@@ -1,0 +1,56 @@
+"""What a site's owner has decided: groups, budgets and verdicts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+
+from oddwire.errors import OddwireError
+from oddwire.records.allowances import Allowance
+from oddwire.records.incidents import Finding
+from oddwire.records.networks import Networks
+
+DEFAULT_BUDGET = 1.0
+
+
+def require_budget(false_alarms_per_day: float) -> None:
+    if not 0 < false_alarms_per_day < float("inf"):
+        raise OddwireError(f"a budget is a number of false alarms a day above 0, and {false_alarms_per_day:g} is not")
+
+
+class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    networks: tuple[str, ...]
+    false_alarms_per_day: float | None = None
+    """Its own part of the site's budget. Groups without one share the rest, by their size."""
+
+    def __post_init__(self) -> None:
+        Networks.parse(self.networks)
+        if self.false_alarms_per_day is not None:
+            require_budget(self.false_alarms_per_day)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    incident: str
+    attack: bool
+    who: str
+    when: datetime
+    findings: tuple[Finding, ...]
+    """As they were then."""
+
+    def __str__(self) -> str:
+        verdict = "an attack" if self.attack else "benign"
+        return f"{self.incident} is {verdict}, said {self.who} on {self.when:%Y-%m-%d %H:%M} UTC"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    budget: float = DEFAULT_BUDGET
+    """False alarms a day, for the whole site."""
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    timezone: str = "UTC"
+    allow: tuple[Allowance, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    seed: int = 0
+    """A secret, so that an attacker cannot rehearse against a copy."""

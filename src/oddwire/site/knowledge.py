@@ -1,0 +1,76 @@
+"""The site's policy and its fitted baseline. The fit is only a cache: lessons, verdicts and settings are the record."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from sqlite3 import Connection
+
+from oddwire.baseline.baseline import Baseline
+from oddwire.baseline.fitting import HOURS_REMEMBERED, fit
+from oddwire.baseline.judging import Judge
+from oddwire.errors import OddwireError
+from oddwire.records.policy import Policy
+from oddwire.site.documents import packed, unpacked
+from oddwire.site.lessons import Lessons
+from oddwire.site.settings import Settings
+from oddwire.site.verdicts import Verdicts
+
+FIT_VERSION = 1  # raise it when the same lessons would give another fit
+TABLES = ("reference", "known", "hosts", "ranks")
+
+
+class Knowledge:
+    def __init__(self, database: Connection, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.lessons, self.verdicts = Lessons(database), Verdicts(database)
+
+    def policy(self) -> Policy:
+        (seed,) = self._database.execute("SELECT seed FROM secret").fetchone()
+        settings = self._settings
+        return Policy(
+            budget=settings.false_alarms_per_day,
+            groups=settings.groups,
+            timezone=settings.timezone,
+            allow=tuple(entry for entry in settings.allow if not entry.expired),
+            verdicts=self.verdicts.standing(),
+            seed=int.from_bytes(seed),
+        )
+
+    def judge(self, budget: float | None = None) -> Judge | None:
+        """None if nothing has been learnt. Fits the baseline again if anything behind it has changed."""
+        if not (counting := [note.number for note in self.lessons.notes() if note.counts]):
+            return None
+        policy = self.policy()
+        given = [(verdict.incident, verdict.when) for verdict in policy.verdicts]
+        basis = repr((FIT_VERSION, counting, given, replace(policy, verdicts=(), seed=0)))
+        baseline = self._cached(basis) or self._cache(basis, fit(self.lessons.remembered(HOURS_REMEMBERED), policy))
+        return Judge(baseline, replace(policy, budget=budget or policy.budget))
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Refuse the change that is made within, if a confirmed attack would then pass unseen."""
+        attacks = [(one.incident, part) for one in self.verdicts.standing() if one.attack for part in one.findings]
+        before = self.judge() if attacks else None
+        yield
+        if not (after := self.judge()) or not before:
+            return
+        confirmed = {verdict.incident for verdict in self.verdicts.standing() if verdict.attack}
+        for incident, finding in attacks:
+            if incident in confirmed and before.would_find(finding) and not after.would_find(finding):
+                raise OddwireError(
+                    f"nothing was changed, since the site would then miss the confirmed attack {incident}; "
+                    "scan for more of it and label that, or undo its verdict"
+                )
+
+    def _cached(self, basis: str) -> Baseline | None:
+        row = self._database.execute(f"SELECT days, usual, {', '.join(TABLES)} FROM fit WHERE basis = ?", [basis])
+        for days, usual, *tables in row:
+            return Baseline(**dict(zip(TABLES, map(unpacked, tables), strict=True)), usual=json.loads(usual), days=days)
+        return None
+
+    def _cache(self, basis: str, baseline: Baseline) -> Baseline:
+        row = (basis, baseline.days, json.dumps(baseline.usual), *(packed(getattr(baseline, name)) for name in TABLES))
+        self._database.execute("DELETE FROM fit")
+        self._database.execute("INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        return baseline
