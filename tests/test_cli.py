@@ -11,6 +11,7 @@ import pytest
 
 import oddwire
 from oddwire.synthetic.demo import demo_capture
+from oddwire.synthetic.stories import capture_of, scans
 from oddwire.synthetic.traffic import pcap
 
 DEMO = demo_capture()
@@ -26,7 +27,7 @@ def compiled():
 def test_the_demo(cli, tmp_path):
     result = cli("demo", "--save", tmp_path / "demo.pcap", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "Wrote the report to oddwire-demo.html\n")
-    assert "MEDIUM  port_scan  fd00:8::57 → fd00:8::20  2026-01-05 09:05 to 11:49 UTC\n" in result.stdout
+    assert "HIGH  password_guessing  10.8.4.21 → 10.8.4.3:21/tcp  2026-01-05 09:40 to 09:41 UTC\n" in result.stdout
     assert (tmp_path / "demo.pcap").read_bytes() == DEMO
 
 
@@ -34,14 +35,14 @@ def test_json_from_compressed_standard_input_matches_the_api(cli):
     result = cli("scan", "-", "--format", "json", stdin=gzip.compress(DEMO))
     incidents = [json.loads(line) for line in result.stdout.splitlines()]
     assert [incident["id"] for incident in incidents] == [incident.id for incident in oddwire.demo()]
-    assert [incident["severity"] for incident in incidents] == ["medium", "medium", "low"]
+    assert [incident["severity"] for incident in incidents] == ["high", *["medium"] * 4, "low"]
     assert incidents[0].keys() >= INCIDENT_FIELDS
     assert datetime.fromisoformat(incidents[0]["first_seen"]).tzinfo
 
 
 @pytest.mark.parametrize(("severity", "status"), [("medium", 1), ("HIGH", 0)])
 def test_fail_on(cli, severity, status):
-    assert cli("scan", "-", "--fail-on", severity, stdin=DEMO).returncode == status
+    assert cli("scan", "-", "--fail-on", severity, stdin=capture_of([scans.scan])).returncode == status
 
 
 def test_a_cut_off_capture_warns_on_standard_error(cli):
