@@ -24,19 +24,20 @@ MIXED = scan_of(
     seen("password_guessing", "10.0.0.66", "10.0.0.22"),
     seen("port_scan", "203.0.113.4", "10.0.0.66", forgeable=True),
     hostile(),
+    seen("indicator", "10.0.0.7", "203.0.113.9", evidence={"indicators": [{"indicator": "203.0.113.8/30"}]}),
     # None of these adds an address.
     seen("flood", "10.0.0.5", "198.51.100.1"),
     seen("flood", "198.51.100.2", "10.0.0.80", forgeable=True),
     seen("flood", "198.51.100.3", "10.0.0.80", technique="T1498.002"),
     seen("generated_domains", "10.0.0.7", "198.51.100.4", 53),
-    seen("indicator", "10.0.0.7", "198.51.100.5", 53),
+    seen("indicator", "10.0.0.7", "198.51.100.5", evidence={"indicators": [{"indicator": "t13d1516h2_8daaf6152771"}]}),
     seen("signature", "10.0.0.7", "198.51.100.6"),
     seen("beacon", "10.0.0.7", "10.0.0.8"),
     seen("beacon", "10.0.0.7", "224.0.0.1"),
     seen("password_guessing", "198.51.100.7", "10.0.0.22", severity=Severity.LOW),
 )
 SETS = {
-    "offenders_v4": ["203.0.113.1", "203.0.113.2", "203.0.113.3"],
+    "offenders_v4": ["203.0.113.1", "203.0.113.2", "203.0.113.3", "203.0.113.9"],
     "offenders_v6": ["2001:db8::1"],
     "insiders_v4": ["10.0.0.66"],
     "unproven_v4": ["203.0.113.4"],

@@ -46,7 +46,7 @@ def test_in_a_browser_text_stays_text_and_nothing_is_loaded(tmp_path):
 @pytest.mark.parametrize(
     "picture",
     [
-        Picture("Seconds", "Calls", [60.0], [3], bars=True),
+        Picture("Seconds", "Calls", [60.0, 60.0], [3, 1], bars=True),
         Picture("Time", "Bytes", [NOW, NOW + timedelta(days=900)], [0, float("nan")]),
         Picture("Time", "Bytes", [NOW + timedelta(seconds=n) for n in range(9999)], [n * n % 997 for n in range(9999)]),
         Picture("Seconds", "Calls", range(5000), range(5000), bars=True),
@@ -54,7 +54,7 @@ def test_in_a_browser_text_stays_text_and_nothing_is_loaded(tmp_path):
 )
 def test_any_picture_is_a_small_image(picture):
     svg = plot_of(replace(BEACON, picture=picture)).svg
-    assert picture.y_label in "".join(ElementTree.fromstring(svg).itertext())
+    assert picture.x_label in "".join(ElementTree.fromstring(svg).itertext())
     assert len(svg) < 80_000
 
 
@@ -64,7 +64,7 @@ def test_a_finding_with_no_picture_shows_what_varies_most():
         finding.family + finding.kind: finding for finding in findings if finding.kind in ("port_scan", "host_sweep")
     }
     assert {plot_of(finding).title.split()[0] for finding in [*shown.values(), BEACON]} == {
-        *("Port", "Targets", "Sources", "Flows")
+        *("Ports", "Targets", "Sources", "Flows")
     }
 
 

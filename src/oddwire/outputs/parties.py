@@ -1,17 +1,21 @@
 """Who took part in incidents, and which of them are to blame. The side that opens a connection is often the victim."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import ip_network
+
 import polars as pl
 
 from oddwire.records.activity import activity_of
 from oddwire.records.incidents import Scan
 from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
 
-# A kind that is in none of these blames no address: a look-up only reaches a resolver, and ARP can claim any.
+# A look-up blames no address, since it only reaches a resolver. Nor does a kind that is in none of these.
 PROBES = ("port_scan", "host_sweep")
 ATTACKS = ("password_guessing", "flood", "web_attack", "worm")
 CALLS_OUT = ("beacon", "remote_control", "exfiltration")
 LOOK_UPS = ("dns_tunnel", "generated_domains")
-MATCHES = ("signature", "indicator", "protocol_violation")
+MATCHES = ("signature", "protocol_violation")
 REFLECTION = "T1498.002"
 RESOLVER_PORTS = (53, 853)
 
@@ -20,7 +24,7 @@ KIND, AT_HOME, TO_HOME = pl.col("kind"), pl.col("source_at_home"), pl.col("targe
 _ACTIVITY = pl.Schema({"source": pl.String(), "target": pl.String(), "port": pl.Int64(), "finding": pl.Int64()})
 _FINDING = pl.Schema(
     {"incident": pl.Int64(), "kind": pl.String(), "technique": pl.String()}
-    | dict.fromkeys(("is_alert", "forgeable", "by_name"), pl.Boolean())
+    | dict.fromkeys(("is_alert", "forgeable"), pl.Boolean())
 )
 
 
@@ -28,7 +32,7 @@ def contacts(scan: Scan) -> pl.DataFrame:
     """Give every finding's activity in one frame. `incident` is the place in the scan."""
     findings = [(place, finding) for place, incident in enumerate(scan) for finding in incident.findings]
     facts = [
-        (place, finding.kind, finding.technique, finding.severity.is_alert, finding.forgeable, bool(finding.domains))
+        (place, finding.kind, finding.technique, finding.severity.is_alert, finding.forgeable)
         for place, finding in findings
     ]
     rows = activity_of([finding for _, finding in findings]) if findings else _ACTIVITY.to_frame()
@@ -47,12 +51,13 @@ def offenders(scan: Scan) -> pl.DataFrame:
     innocent_senders = (KIND == "flood") & (pl.col("forgeable") | pl.col("technique").eq_missing(REFLECTION))
     attacks = (KIND.is_in([*PROBES, *ATTACKS]) & ~innocent_senders) | (KIND.is_in(MATCHES) & ~AT_HOME & TO_HOME)
     relays = pl.col("port").is_in(RESOLVER_PORTS).fill_null(False)
-    serves = (KIND.is_in(CALLS_OUT) | ((KIND == "indicator") & AT_HOME & ~pl.col("by_name"))) & ~TO_HOME & ~relays
+    serves = KIND.is_in(CALLS_OUT) & ~TO_HOME & ~relays
     group = pl.when("forgeable").then(pl.lit(UNPROVEN)).when(AT_HOME).then(pl.lit(INSIDE)).otherwise(pl.lit(OUTSIDE))
     blamed = pl.concat(
         [
             rows.filter(attacks).select("incident", address="source", group=group),
             rows.filter(serves).select("incident", address="target", group=pl.lit(OUTSIDE)),
+            *_listed(scan, rows.filter(kind="indicator")),
         ]
     ).unique()
     spared = [
@@ -61,7 +66,21 @@ def offenders(scan: Scan) -> pl.DataFrame:
         rows.filter(KIND.is_in(LOOK_UPS))["target"],
     ]
     blamed = blamed.filter(~pl.col("address").is_in(pl.concat(spared).implode())).drop_nulls()
+    is_unproven = pl.col("group") == UNPROVEN
+    blamed = blamed.filter(~is_unproven | is_unproven.all().over("address"))
     return blamed.filter(~_within(NO_SINGLE_HOST, blamed["address"])).sort(pl.all())
+
+
+def _listed(scan: Scan, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Only an address that a list names is to blame. A listed domain or JA4 says nothing against the other end."""
+    networks = set()
+    for finding in (finding for incident in scan for finding in incident.findings if finding.kind == "indicator"):
+        for entry in finding.evidence["indicators"]:
+            with suppress(ValueError):
+                networks.add(ip_network(entry["indicator"], strict=False))
+    for end in ("source", "target"):
+        named = hits.filter(_within(Networks(tuple(networks)), hits[end]), ~pl.col(f"{end}_at_home"))
+        yield named.select("incident", address=end, group=pl.lit(OUTSIDE))
 
 
 def _within(networks: Networks, addresses: pl.Series) -> pl.Expr:

@@ -11,10 +11,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from oddwire.errors import printable
 from oddwire.outputs.plotting import BLUE, Plot, drawing
+from oddwire.records.activity import PORT
 from oddwire.records.incidents import Finding, Picture
-from oddwire.records.protocols import SCTP, TCP, UDP
 
-INCHES = (4.4, 2.3)
+INCHES = (4.4, 2.2)
 TIME = "Time (UTC)"
 SEVERAL = 5
 GRID = (70, 30)  # of the points in one cell, one is drawn
@@ -25,37 +25,59 @@ X, Y = pl.col("x"), pl.col("y")
 
 
 def plot_of(finding: Finding) -> Plot:
-    picture = finding.picture if finding.picture and len(finding.picture.x) else _of_activity(finding.activity)
+    picture = finding.picture if _shows_something(finding.picture) else _of_spread(finding.activity)
+    if picture is None:
+        return _flows_over_time(finding.activity)
     points = pl.DataFrame({"x": picture.x, "y": picture.y}, strict=False).cast({"y": pl.Float64})
     points = points.filter(X.is_not_null(), Y.is_finite())
-    across, up = printable(picture.x_label), printable(picture.y_label)
-    plot = Plot(f"{up} by {across}")
-    if points["x"].dtype == pl.String:
-        with drawing(plot, up, "", INCHES) as axes:
+    kind, plot = points["x"].dtype, Plot(_label(picture.y_label))
+    across = TIME if kind.is_temporal() else "" if kind == pl.String else _label(picture.x_label)
+    with drawing(plot, across, "", INCHES) as axes:
+        if kind == pl.String:
             _named_bars(axes, points.head(MOST_NAMES))
-        return plot
-    with drawing(plot, across, up, INCHES) as axes:
-        if len(points):
+        elif len(points):
             (_bars if picture.bars else _dots)(axes, points)
-            _scale(axes, points)
+            _scale(axes, points["x"])
     return plot
 
 
-def _of_activity(activity: pl.DataFrame) -> Picture:
-    ports = activity.filter(pl.col("proto").is_in([TCP, UDP, SCTP])).drop_nulls("port")
+def _shows_something(picture: Picture | None) -> bool:
+    return picture is not None and (len(picture.x) > 1 or any(isinstance(name, str) for name in picture.x))
+
+
+def _label(text: str) -> str:
+    return printable(text[:1].upper() + text[1:])
+
+
+def _of_spread(activity: pl.DataFrame) -> Picture | None:
+    """Show whichever of ports, targets and sources there are most of, if there are several."""
+    ports = activity.select("first_seen", port=PORT).drop_nulls()
     spread = {"port": ports["port"].n_unique(), **{end: activity[end].n_unique() for end in ("target", "source")}}
     widest = max(spread, key=spread.__getitem__)
     if spread[widest] < SEVERAL:
-        hours = activity.group_by("window").agg(pl.sum("flows"), pl.min("first_seen")).sort("window")
-        return _picture("Flows in the hour", hours["first_seen" if len(hours) == 1 else "window"], hours["flows"], True)
+        return None
     if widest == "port":
-        return _picture("Port", ports["first_seen"], ports["port"])
-    hosts = activity.group_by(widest).agg(pl.min("first_seen")).sort("first_seen").with_row_index(offset=1)
-    return _picture(f"{widest.title()}s so far", hosts["first_seen"], hosts["index"])
+        return _picture("Ports over time", ports["first_seen"], ports["port"])
+    times = activity.group_by(widest).agg(pl.min("first_seen"))["first_seen"].sort()
+    return _picture(f"{widest}s so far", times, range(1, len(times) + 1))
 
 
-def _picture(label: str, times: Any, values: Any, bars: bool = False) -> Picture:
-    return Picture(TIME, label, times, values, bars)
+def _picture(label: str, times: Any, values: Any) -> Picture:
+    return Picture(TIME, label, times, values)
+
+
+def _flows_over_time(activity: pl.DataFrame) -> Plot:
+    """Activity is counted by the hour, so each hour is one block, from its first flow to its last."""
+    hours = activity.group_by("window").agg(x=pl.min("first_seen"), end=pl.max("last_seen"), y=pl.sum("flows"))
+    hours = hours.group_by(cell=_cell(X, MOST_BARS)).agg(X.min(), pl.max("end"), Y.max()).sort(X)
+    first, last = hours.select(X.min(), pl.max("end")).row(0)
+    margin = max((last - first) / (2 if len(hours) == 1 else 20), SHORTEST_SPAN)
+    with drawing(plot := Plot("Flows in each hour, from first to last"), TIME, "", INCHES) as axes:
+        starts, ends = hours["x"].to_numpy(), hours["end"].to_numpy()
+        axes.bar(starts, hours["y"], ends - starts, align="edge", color=(BLUE, 0.3), edgecolor=BLUE)
+        axes.set(xlim=(first - margin, last + margin), ylim=(0, 1.25 * hours["y"].to_numpy().max() + 0.1))
+        _scale(axes, pl.Series([first - margin, last + margin]))
+    return plot
 
 
 def _cell(values: pl.Expr, cells: int) -> pl.Expr:
@@ -71,6 +93,8 @@ def _is_wide(values: pl.Series) -> bool:
 def _dots(axes: Axes, points: pl.DataFrame) -> None:
     if is_wide := _is_wide(points["y"]):
         axes.set_yscale("log")
+    else:
+        axes.axhline(0, linewidth=0)  # only from zero does a steady value look steady
     cell = pl.struct(_cell(X, GRID[0]), _cell(Y.log() if is_wide else Y, GRID[1]))
     shown = points.sort(X, Y).filter(cell.is_first_distinct())
     # Strokes of no length in one path take a quarter of the bytes that markers do.
@@ -82,10 +106,7 @@ def _dots(axes: Axes, points: pl.DataFrame) -> None:
 def _bars(axes: Axes, points: pl.DataFrame) -> None:
     shown = points.group_by(cell=_cell(X, MOST_BARS)).agg(X.min(), Y.max()).sort(X)
     x = shown["x"].to_numpy()
-    if len(x) > 1:
-        axes.bar(x, shown["y"], 0.8 * np.diff(x).min(), color=BLUE, edgecolor=BLUE, linewidth=0.5)
-    else:
-        axes.vlines(x, 0, shown["y"], color=BLUE, linewidth=14)
+    axes.bar(x, shown["y"], 0.8 * min(np.diff(x), default=0), color=BLUE, edgecolor=BLUE, linewidth=0.5)
     axes.set_ylim(bottom=min(0, *shown["y"]))
     axes.grid(visible=False, axis="x")
 
@@ -100,19 +121,19 @@ def _named_bars(axes: Axes, points: pl.DataFrame) -> None:
     axes.grid(visible=False, axis="y")
 
 
-def _scale(axes: Axes, points: pl.DataFrame) -> None:
+def _scale(axes: Axes, x: pl.Series) -> None:
     axes.yaxis.set_major_formatter(NUMBER)
     if axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     else:
         axes.minorticks_off()
-    if not points["x"].dtype.is_temporal():
+    if not x.dtype.is_temporal():
         axes.xaxis.set(major_formatter=NUMBER, major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         return
-    first, last = points.select(first=X.min(), last=X.max()).row(0)
+    first, last = x.to_frame("x").select(first=X.min(), last=X.max()).row(0)
     if last - first < SHORTEST_SPAN:
         axes.set_xlim(first - SHORTEST_SPAN, last + SHORTEST_SPAN)
-    ticks = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    ticks = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
     zeros = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
     labels = ConciseDateFormatter(ticks, formats=formats, zero_formats=zeros, show_offset=False)  # type: ignore[no-untyped-call]

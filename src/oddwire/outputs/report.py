@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ from oddwire.outputs.pages import render_page
 from oddwire.outputs.parties import contacts
 from oddwire.outputs.phrases import account, next_step, parties, period
 from oddwire.outputs.timeline import timeline
-from oddwire.records.incidents import Incident, Scan
+from oddwire.records.incidents import Finding, Incident, Scan
 from oddwire.records.severity import Severity
 from oddwire.records.techniques import titled
 from oddwire.records.wording import listed
@@ -47,9 +48,10 @@ def scan_report(scan: Scan) -> bytes:
 def _plots(incident: Incident) -> list[Any]:
     from oddwire.outputs.pictures import plot_of  # Matplotlib loads slowly, and a quiet scan needs none
 
-    first_of_kinds = {finding.kind: finding for finding in reversed(incident.findings)}.values()
-    chosen = [finding for finding in incident.findings if any(finding is first for first in first_of_kinds)]
-    return [(finding.kind, plot_of(finding)) for finding in chosen[:MOST_PICTURES]]
+    first_of_kinds: dict[str, Finding] = {}
+    for finding in incident.findings:
+        first_of_kinds.setdefault(finding.kind, finding)
+    return [(kind, plot_of(finding)) for kind, finding in islice(first_of_kinds.items(), MOST_PICTURES)]
 
 
 def _hosts(scan: Scan) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from oddwire.outputs.json_lines import without_gaps
-from oddwire.outputs.parties import UNPROVEN, offenders
+from oddwire.outputs.parties import LOOK_UPS, UNPROVEN, offenders
 from oddwire.outputs.phrases import parties
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.tables import EPOCH
@@ -18,7 +18,7 @@ from oddwire.records.wording import rfc3339
 StixObject = dict[str, Any]
 
 NAMESPACE = uuid5(NAMESPACE_URL, "oddwire")
-KINDS_THAT_BLAME_A_DOMAIN = ("dns_tunnel", "generated_domains")
+KINDS_THAT_BLAME_A_DOMAIN = (*LOOK_UPS, "indicator")
 DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{2,63}")  # nothing else enters a pattern
 
 
