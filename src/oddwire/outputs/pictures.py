@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import MINUTELY, SECONDLY, AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from oddwire.errors import printable
@@ -30,15 +30,25 @@ def plot_of(finding: Finding) -> Plot:
         return _flows_over_time(finding.activity)
     points = pl.DataFrame({"x": picture.x, "y": picture.y}, strict=False).cast({"y": pl.Float64})
     points = points.filter(X.is_not_null(), Y.is_finite())
-    kind, plot = points["x"].dtype, Plot(_label(picture.y_label))
-    across = TIME if kind.is_temporal() else "" if kind == pl.String else _label(picture.x_label)
-    with drawing(plot, across, "", INCHES) as axes:
-        if kind == pl.String:
+    plot, across = Plot(_label(picture.y_label)), _label(picture.x_label)
+    if points["x"].dtype.is_temporal() and len(points):
+        points, across = _timed(points)
+    has_names = points["x"].dtype == pl.String
+    with drawing(plot, "" if has_names else across, "", INCHES) as axes:
+        if has_names:
             _named_bars(axes, points.head(MOST_NAMES))
         elif len(points):
             (_bars if picture.bars else _dots)(axes, points)
-            _scale(axes, points["x"])
+            _scale(axes, timed=points["x"].dtype.is_temporal())
     return plot
+
+
+def _timed(points: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    """A clock's labels are too coarse for what is over in a moment."""
+    first, last = points.select(first=X.min(), last=X.max()).row(0)
+    if last - first >= SHORTEST_SPAN:
+        return points, TIME
+    return points.with_columns((X - first).dt.total_microseconds() / 1000), f"Milliseconds after {first:%H:%M:%S} UTC"
 
 
 def _shows_something(picture: Picture | None) -> bool:
@@ -76,7 +86,7 @@ def _flows_over_time(activity: pl.DataFrame) -> Plot:
         starts, ends = hours["x"].to_numpy(), hours["end"].to_numpy()
         axes.bar(starts, hours["y"], ends - starts, align="edge", color=(BLUE, 0.3), edgecolor=BLUE)
         axes.set(xlim=(first - margin, last + margin), ylim=(0, 1.25 * hours["y"].to_numpy().max() + 0.1))
-        _scale(axes, pl.Series([first - margin, last + margin]))
+        _scale(axes, timed=True)
     return plot
 
 
@@ -107,7 +117,7 @@ def _bars(axes: Axes, points: pl.DataFrame) -> None:
     shown = points.group_by(cell=_cell(X, MOST_BARS)).agg(X.min(), Y.max()).sort(X)
     x = shown["x"].to_numpy()
     axes.bar(x, shown["y"], 0.8 * min(np.diff(x), default=0), color=BLUE, edgecolor=BLUE, linewidth=0.5)
-    axes.set_ylim(bottom=min(0, *shown["y"]))
+    axes.margins(x=max(0.05, 1 / len(x)))
     axes.grid(visible=False, axis="x")
 
 
@@ -121,19 +131,17 @@ def _named_bars(axes: Axes, points: pl.DataFrame) -> None:
     axes.grid(visible=False, axis="y")
 
 
-def _scale(axes: Axes, x: pl.Series) -> None:
+def _scale(axes: Axes, *, timed: bool) -> None:
     axes.yaxis.set_major_formatter(NUMBER)
     if axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     else:
         axes.minorticks_off()
-    if not x.dtype.is_temporal():
+    if not timed:
         axes.xaxis.set(major_formatter=NUMBER, major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         return
-    first, last = x.to_frame("x").select(first=X.min(), last=X.max()).row(0)
-    if last - first < SHORTEST_SPAN:
-        axes.set_xlim(first - SHORTEST_SPAN, last + SHORTEST_SPAN)
-    ticks = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+    ticks = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+    ticks.intervald |= dict.fromkeys((SECONDLY, MINUTELY), (1, 2, 5, 10, 15, 30))
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
     zeros = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
     labels = ConciseDateFormatter(ticks, formats=formats, zero_formats=zeros, show_offset=False)  # type: ignore[no-untyped-call]

@@ -19,6 +19,7 @@ from oddwire.records.wording import listed
 MOST_IN_FULL = 40  # a picture takes a tenth of a second
 MOST_LISTED = 5_000
 MOST_FINDINGS, MOST_PICTURES, MOST_HOSTS = 6, 2, 15
+NOT_QUANTITIES = ("port", "ports", "id")
 MOST_VALUES, LONGEST_VALUE = 10, 400
 
 
@@ -51,7 +52,8 @@ def _plots(incident: Incident) -> list[Any]:
     first_of_kinds: dict[str, Finding] = {}
     for finding in incident.findings:
         first_of_kinds.setdefault(finding.kind, finding)
-    return [(kind, plot_of(finding)) for kind, finding in islice(first_of_kinds.items(), MOST_PICTURES)]
+    plots = [(kind, plot_of(finding)) for kind, finding in islice(first_of_kinds.items(), MOST_PICTURES)]
+    return plots[:1] + [(kind, plot) for kind, plot in plots[1:] if plot != plots[0][1]]
 
 
 def _hosts(scan: Scan) -> pl.DataFrame:
@@ -67,20 +69,22 @@ def _hosts(scan: Scan) -> pl.DataFrame:
     return hosts.sort("crowd", "incident", "source", "target", "address", descending=[False, False, True, True, False])
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: Any, name: str) -> str:
     """Write evidence without JSON's punctuation."""
     if isinstance(value, Mapping):
-        text = ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items() if item is not None)
+        text = ", ".join(f"{key}: {_in_words(item, str(key))}" for key, item in value.items() if item is not None)
     elif isinstance(value, list | tuple):
         separator = "; " if value and isinstance(value[0], Mapping) else ", "
-        text = separator.join([*map(_in_words, value[:MOST_VALUES]), *["…"] * (len(value) > MOST_VALUES)])
+        text = separator.join(
+            [*(_in_words(item, name) for item in value[:MOST_VALUES]), *["…"] * (len(value) > MOST_VALUES)]
+        )
     elif isinstance(value, bool):
         text = "yes" if value else "no"
     elif isinstance(value, float):
         text = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     elif isinstance(value, datetime):
         text = f"{value:%Y-%m-%d %H:%M:%S} UTC"
-    elif isinstance(value, int) and value >= 1 << 16:  # a smaller one may be a port
+    elif isinstance(value, int) and not name.endswith(NOT_QUANTITIES):
         text = f"{value:,}"
     else:
         text = "" if value is None else str(value)

@@ -25,9 +25,10 @@ def timeline(incidents: Sequence[Incident], read: Inspection) -> Timeline:
     ends += filter(None, (read.first_seen, read.last_seen))
     first, last = min(ends), max(ends)
     seconds = (last - first).total_seconds()
-    form = (
-        "%H:%M:%S" if seconds < 600 else "%H:%M" if seconds < 86400 else "%d %b %H:%M" if seconds < 1e6 else "%Y-%m-%d"
-    )
+    if first.date() == last.date():
+        form = "%H:%M:%S" if seconds < 600 else "%H:%M"
+    else:
+        form = "%d %b %H:%M" if (last - first).days < 10 else "%Y-%m-%d"
     ticks = [format(first + (last - first) * step / (TICKS - 1), form) for step in range(TICKS)]
     return Timeline(ticks, [(incident, _spells(incident, first, seconds)) for incident in incidents])
 
