@@ -109,6 +109,12 @@ def test_refusals_in_icmp_and_answers_in_arp_belong_to_their_probes(about, save,
         assert (tmp_path / "out.pcap").read_bytes() == pcap(expected)
 
 
+def test_a_frame_without_a_time_comes_with_its_flow(about, save, tmp_path):
+    untimed = wire.block(3, struct.pack("<I", len(wire.FRAME)) + wire.FRAME)
+    source = save(wire.section() + wire.interface() + untimed + wire.packet_block(wire.FRAME, START * 10**6))
+    assert oddwire.extract(about(), source, tmp_path / "out.pcap").records == 2
+
+
 def test_a_source_that_was_not_kept_stands_for_any(about, save, tmp_path):
     source = save(wire.capture(wire.INNER, BYSTANDER, frames.tcp(CLIENT, 50000, SERVER, 81, SYN), gap=0))
     assert oddwire.extract(about(source=None), source, tmp_path / "out.pcapng").records == 2

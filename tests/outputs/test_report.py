@@ -47,7 +47,7 @@ def test_in_a_browser_text_stays_text_and_nothing_is_loaded(tmp_path):
     "picture",
     [
         Picture("Seconds", "Calls", [60.0, 60.0], [3, 1], bars=True),
-        Picture("Time (UTC)", "Bytes", [NOW, NOW + timedelta(days=900)], [0, float("nan")]),
+        Picture("Time (UTC)", "Bytes", [NOW, NOW, NOW + timedelta(days=900)], [0, float("nan"), 0]),
         Picture(
             "Time (UTC)", "Bytes", [NOW + timedelta(seconds=n) for n in range(9999)], [n * n % 997 for n in range(9999)]
         ),

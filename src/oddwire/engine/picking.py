@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ARP = -1  # in place of the protocol number that it lacks
 UNREACHABLE = {ICMP: 3, ICMPV6: 1}
 LONGEST_REFUSAL = timedelta(seconds=2)
+END_OF_TIME = EPOCH.replace(year=9999)
 KEYS = ("src_ip", "dst_ip", "proto", "src_port", "dst_port")
 OTHER_WAY = {"src_ip": "dst_ip", "dst_ip": "src_ip", "src_port": "dst_port", "dst_port": "src_port"}
 START, END = pl.col("start"), pl.col("end")
@@ -67,7 +68,7 @@ def incident_frames(flows: pl.DataFrame, captures: Sequence[Input]) -> "Frames":
 def _comparable(rows: pl.DataFrame) -> pl.DataFrame:
     start, end = (pl.col("time"),) * 2 if "time" in rows else (START, pl.coalesce(END, START))
     keys = rows.select(pl.col(key) if key in rows else pl.lit(None, pl.Int32).alias(key) for key in KEYS)
-    times = rows.select(start=start.fill_null(EPOCH), end=end.fill_null(EPOCH))
+    times = rows.select(start=start.fill_null(EPOCH), end=end.fill_null(END_OF_TIME))  # an unknown time may be any
     return keys.with_columns(pl.col("proto").fill_null(ARP)).hstack(times)
 
 
