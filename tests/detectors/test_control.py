@@ -152,3 +152,10 @@ def test_a_capture_of_headers_recognises_nothing_and_blames_no_one(traffic, save
         traffic.converse(0, HOST, f"203.0.{number}.9", 443, [(0, 5, control.hello("a.example") * 9), (1, 0, b"ok")] * 9)
     traffic.records = [(time, frame[:54]) for time, frame in traffic.records]
     assert not oddwire.scan(save(traffic.pcap()))
+
+
+@pytest.mark.parametrize(("header", "expected"), [(b"", 1), (b"Referer: http://news.example/\r\n", 0)])
+def test_a_page_that_refreshes_itself_is_no_beacon(traffic, scan, header, expected):
+    for time in paced(traffic, 0, 50, 60, 0.3):
+        traffic.connect(time, HOST, SERVER, 80, b"GET / HTTP/1.1\r\nHost: a.example\r\n" + header + b"\r\n", control.OK)
+    assert len(scan().alerts) == expected

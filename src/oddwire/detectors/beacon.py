@@ -11,7 +11,7 @@ from oddwire.detectors.attempts import IS_ICMP, PROTO
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, pulses, rhythm, suspicion
 from oddwire.detectors.control.calls import CALLS, REQUESTS
-from oddwire.detectors.control.places import places_of, tidy_names, with_channels
+from oddwire.detectors.control.places import NAME, places_of, tidy_names, with_channels
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.protocols import TCP
@@ -31,6 +31,7 @@ SIGNS = (
     Sign(2, "gaps that vary as if on purpose", rhythm.IS_JITTERED),
     suspicion.ALONE,
     Sign(-4, "a timer on one socket, as for ping or a keep-alive", pl.col("one_socket") & ~rhythm.IS_JITTERED),
+    Sign(-2, "a page referred to it by name", pl.col("referred") & NAME.is_not_null() & ~suspicion.UNRESOLVED),
     Sign(-3, "both ends at home", INSIDE),
 )
 
@@ -97,6 +98,8 @@ def score(scene: Scene) -> Iterator[Finding]:
     channels = places.from_home(channels).filter(~INSIDE | rhythm.IS_JITTERED)
     if channels.is_empty():
         return
+    referred = scene[REQUESTS].filter("referred").select(pl.struct("source", "target")).to_series()
+    channels = channels.with_columns(referred=pl.struct("source", "target").is_in(referred.implode()))
     channels = suspicion.weighed(places, channels, SIGNS)
     channels = channels.unique(["source", "place", "proto", "port"], keep="first", maintain_order=True)
     gaps = gaps.join(channels, on="channel", how="semi", maintain_order="left")

@@ -38,6 +38,7 @@ def _explain(channel: Channel) -> dict[str, Any]:
         f"and received {in_bytes(channel['received'])}.",
         "technique": "T1048",
         "could_be": "a backup, or someone sharing large files",
+        "picture": suspicion.balance(channel),
         "evidence": {"bytes_sent": channel["sent"], "bytes_received": channel["received"]},
     }
 

@@ -65,6 +65,7 @@ def _explain_session(channel: Channel) -> dict[str, Any]:
         "could_be": "someone's chat client"
         if channel["service"] == "irc"
         else "remote support, a game or a device's cloud service on a private port",
+        "picture": suspicion.balance(channel),
         "evidence": {
             "longest_seconds": channel["longest"],
             "bytes_sent": channel["sent"],

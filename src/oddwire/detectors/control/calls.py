@@ -118,6 +118,7 @@ def _requests(http: pl.LazyFrame) -> pl.LazyFrame:
         flows=pl.lit(1, pl.Int32),
         sent=pl.col("uri").str.len_bytes() + pl.col("request_bytes").fill_null(0),
         received="response_bytes",
+        referred=pl.col("referrer").is_not_null(),
     )
 
 
@@ -137,7 +138,7 @@ REQUESTS = Reduction(
     table="http",
     rows=_requests,
     keys=("source", "target", "port", "name", "minute"),
-    measures=(*_MEASURES[:2], pl.min("first_seen"), pl.max("last_seen")),
+    measures=(*_MEASURES[:2], pl.min("first_seen"), pl.max("last_seen", "referred")),
     cap=MOST_NAMES,
     keep=_keep_latest,
 )

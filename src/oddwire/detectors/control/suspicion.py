@@ -10,7 +10,7 @@ from oddwire.detectors.control import ports
 from oddwire.detectors.control.calls import ANSWERS, HELLOS, REQUESTS
 from oddwire.detectors.control.places import NAME, TARGET, Places
 from oddwire.detectors.episodes import commonest, finding, with_episodes
-from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
+from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding, Picture
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -37,7 +37,7 @@ _UNRECOGNISED = _SERVICE.is_null() & pl.col("knows_protocols") & (pl.col("sent")
 _MISFIT = ports.IS_BORROWED_PORT & (_UNRECOGNISED | _SERVICE.is_in(["irc", "ssh", "telnet", "vnc"]))
 # Peers, calls and pings go to bare addresses as a rule.
 _NEEDS_A_NAME = ~INSIDE & ~IS_ICMP & ~(ports.IS_ODD_PORT & _PORT_SAYS_NOTHING)
-_UNRESOLVED = pl.col("unresolved") & (pl.col("resolves") >= 0.5)
+UNRESOLVED = pl.col("unresolved") & (pl.col("resolves") >= 0.5)
 
 ALONE = Sign(1, "no other host uses the place", (_USERS == 1) & (pl.col("hosts") >= HOSTS_OF_A_NETWORK) & ~INSIDE)
 _OF_THE_PLACE = (
@@ -46,8 +46,8 @@ _OF_THE_PLACE = (
     Sign(1, "an unrecognised protocol", _UNRECOGNISED & (_ODD_PORT | ports.IS_SPARE_WEB_PORT)),
     Sign(2, "a protocol that does not fit its port", _MISFIT),
     Sign(4, "echoes that carry data", pl.col("misfit")),
-    Sign(2, "a bare address", NAME.is_null() & _NEEDS_A_NAME & (_UNRESOLVED | ~pl.col("states_name"))),
-    Sign(1, "a name that was never looked up", NAME.is_not_null() & _NEEDS_A_NAME & _UNRESOLVED),
+    Sign(2, "a bare address", NAME.is_null() & _NEEDS_A_NAME & (UNRESOLVED | ~pl.col("states_name"))),
+    Sign(1, "a name that was never looked up", NAME.is_not_null() & _NEEDS_A_NAME & UNRESOLVED),
     Sign(-2, "its domain has other names in use", _SIBLINGS >= 1),
     Sign(-1, "its domain has many names in use", _SIBLINGS >= 3),
     Sign(-2, "the host also uses the addresses beside it", NAME.is_null() & (pl.col("neighbours") >= 1)),
@@ -116,6 +116,10 @@ def findings(
 def where(channel: Channel) -> str:
     rotation = f" at {counted(channel['addresses'], 'address')}" if channel["addresses"] > 1 else ""
     return f"{channel['place']}{rotation} on {channel['door']}"
+
+
+def balance(channel: Channel) -> Picture:
+    return Picture("direction", "bytes", ["sent", "received"], [channel["sent"], channel["received"]], bars=True)
 
 
 def technique(channel: Channel) -> str:
