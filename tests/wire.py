@@ -2,7 +2,7 @@
 
 import struct
 
-from oddwire.records.protocols import ACK, PSH
+from oddwire.records.protocols import ACK, PSH, SYN
 from oddwire.synthetic import frames
 from oddwire.synthetic.traffic import START, pcap
 
@@ -17,6 +17,21 @@ def capture(*packets, gap=0.001):
     """IP packets, alone or as (seconds, packet)."""
     timed = [item if isinstance(item, tuple) else (turn * gap, item) for turn, item in enumerate(packets)]
     return pcap((START + time, frames.framed(packet)) for time, packet in timed)
+
+
+def turns(*messages, port=4321, size=1400, sport=50000):
+    """Cut a dialogue into segments, a list for each message. The client's are bytes, the server's in a list."""
+    ends, seq = [(CLIENT, sport), (SERVER, port)], [2**32 - 20, 7000]
+    result = [
+        [frames.tcp(*ends[0], *ends[1], SYN, seq[0] - 1)],
+        [frames.tcp(*ends[1], *ends[0], SYN | ACK, 6999, seq[0])],
+    ]
+    for message in messages:
+        side, data = (1, message[0]) if isinstance(message, list) else (0, message)
+        pieces = ((seq[side] + at, data[at : at + size]) for at in range(0, len(data), size))
+        result.append([frames.tcp(*ends[side], *ends[1 - side], ACK, at, seq[1 - side], piece) for at, piece in pieces])
+        seq[side] += len(data)
+    return result
 
 
 def ether(ether_type, payload):

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import oddwire
-from oddwire.detectors import DETECTORS, port_scan
+from oddwire.detectors import DETECTORS, port_scan, protocol_violation
 from oddwire.detectors.attempts import ATTEMPTS
 from oddwire.detectors.contract import Scene, reductions_of
 from oddwire.engine.fold import Fold
@@ -25,7 +25,9 @@ MODULES = [import_module(f"{stories.__name__}.{module.name}") for module in pkgu
 ATTACKS = [story for module in MODULES for story in module.ATTACKS]
 LOOK_ALIKES = [story for module in MODULES for story in module.LOOK_ALIKES]
 every_behaviour = pytest.mark.parametrize(
-    "detector", [detector for detector in DETECTORS if detector.sees], ids=lambda detector: detector.sees
+    "detector",
+    [*(detector for detector in DETECTORS if detector.sees), protocol_violation.DETECTOR],
+    ids=lambda detector: detector.sees,
 )
 
 

@@ -9,29 +9,14 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from hypothesis import given
 from hypothesis import strategies as st
-from wire import CLIENT, SERVER, capture
+from wire import CLIENT, SERVER, capture, turns
 
 import oddwire
 from oddwire.packets.application.quic import VERSIONS, initial_keys
-from oddwire.records.protocols import ACK, SYN
+from oddwire.records.protocols import SYN
 from oddwire.synthetic import frames
 
 SECRET = b"hunter2"
-
-
-def turns(*messages, port=4321, size=1400, sport=50000):
-    """Cut a dialogue into segments, a list for each message. The client's are bytes, the server's in a list."""
-    ends, seq = [(CLIENT, sport), (SERVER, port)], [2**32 - 20, 7000]
-    result = [
-        [frames.tcp(*ends[0], *ends[1], SYN, seq[0] - 1)],
-        [frames.tcp(*ends[1], *ends[0], SYN | ACK, 6999, seq[0])],
-    ]
-    for message in messages:
-        side, data = (1, message[0]) if isinstance(message, list) else (0, message)
-        pieces = ((seq[side] + at, data[at : at + size]) for at in range(0, len(data), size))
-        result.append([frames.tcp(*ends[side], *ends[1 - side], ACK, at, seq[1 - side], piece) for at, piece in pieces])
-        seq[side] += len(data)
-    return result
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from importlib import import_module
 from oddwire.detectors.contract import Detector
 
 _MODULES = (
+    "arp_spoofing",
     "background",
     "beacon",
     "dns_tunnel",
@@ -14,6 +15,7 @@ _MODULES = (
     "host_sweep",
     "password_guessing",
     "port_scan",
+    "protocol_violation",
     "remote_control",
     "request_flood",
     "signatures",

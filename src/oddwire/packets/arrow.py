@@ -43,6 +43,11 @@ def strings(offsets: Records, text: Bytes, valid: Mask | None = None, kind: str 
     return pl.Series(_array(_type(f"large_{kind}"), len(offsets) - 1, valid, offsets, used))
 
 
+def lists_of_strings(offsets: Records, text_offsets: Records, text: Bytes, valid: Mask) -> pl.Series:
+    items = _array(_type("large_string"), len(text_offsets) - 1, None, text_offsets, text)
+    return pl.Series(_array(arrow.large_list(items.schema), len(offsets) - 1, valid, offsets, children=(items,)))
+
+
 def addresses(versions: Records, highs: Records, lows: Records) -> pl.Series:
     offsets, text = np.empty(len(lows) + 1, np.int64), np.empty(len(lows) * LONGEST_ADDRESS + 2, np.uint8)
     write_addresses(versions == 6, highs.copy(), lows.copy(), offsets, text)

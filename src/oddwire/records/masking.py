@@ -17,13 +17,14 @@ IN_PATH = rf"(;{SECRET_NAME}=)[^?&;#]+"
 
 
 def mask_secrets(http: pl.DataFrame) -> pl.DataFrame:
-    return http.with_columns(_masked(http["uri"]), _masked(http["referrer"]), pl.col("host").str.replace(r"^.*@", ""))
+    urls, size = _masked(pl.concat([http["uri"], http["referrer"]])), len(http)
+    return http.with_columns(pl.col("host").str.replace(r"^.*@", ""), uri=urls[:size], referrer=urls[size:])
 
 
 def _masked(urls: pl.Series) -> pl.Series:
     """Rewrite only the few that may hold a secret, since finding is far cheaper than replacing."""
     rows = urls.str.contains(MAY_HOLD_A_SECRET).arg_true()
-    return urls.clone().scatter(rows, _rewritten(urls.gather(rows))) if len(rows) else urls
+    return urls.scatter(rows, _rewritten(urls.gather(rows))) if len(rows) else urls
 
 
 def _rewritten(urls: pl.Series) -> pl.Series:

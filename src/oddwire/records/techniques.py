@@ -20,6 +20,8 @@ TECHNIQUES = {
     "T1498.002": "Reflection Amplification",
     "T1499.001": "OS Exhaustion Flood",
     "T1499.002": "Service Exhaustion Flood",
+    "T1499.004": "Application or System Exploitation",
+    "T1557": "Adversary-in-the-Middle",
     "T1557.002": "ARP Cache Poisoning",
     "T1568.002": "Domain Generation Algorithms",
     "T1571": "Non-Standard Port",

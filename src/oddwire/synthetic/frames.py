@@ -45,9 +45,10 @@ def icmp(src: str, dst: str, kind: int, code: int = 0, data: bytes = b"") -> byt
     return ip(src, dst, ICMPV6 if ":" in src else ICMP, struct.pack("!BB6x", kind, code) + data)
 
 
-def arp(src: str, dst: str, *, reply: bool = False) -> bytes:
-    """A whole Ethernet frame."""
-    sender = mac_of(src) + ip_address(src).packed
+def arp(src: str, dst: str, *, reply: bool = False, mac: bytes | None = None) -> bytes:
+    """A whole Ethernet frame, from the `mac` that claims `src`."""
+    mac = mac or mac_of(src)
+    sender = mac + ip_address(src).packed
     target = (mac_of(dst) if reply else bytes(6)) + ip_address(dst).packed
     message = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 1 + reply) + sender + target
-    return ethernet(message, 0x0806, mac_of(src), mac_of(dst) if reply else BROADCAST)
+    return ethernet(message, 0x0806, mac, mac_of(dst) if reply else BROADCAST)

@@ -4,6 +4,7 @@ import secrets
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from oddwire.packets.application.fields import ABSENT, Fields, fields_of, gather
 from oddwire.packets.application.messages import MESSAGE, Taken, joined
@@ -60,7 +61,7 @@ class Pairing:
         self._seeds = secrets.randbits(63), secrets.randbits(63)
         self.evicted = 0
 
-    def pair(self, messages: Taken, ended_flows: Records) -> Exchanges:
+    def pair(self, messages: Taken, ended_flows: pl.Series) -> Exchanges:
         """Return the exchanges that are over. A question that is repeated before its answer counts once."""
         excess = max(len(self._waiting[0]) - MOST_WAITING, 0)
         self.evicted += excess
@@ -69,7 +70,8 @@ class Pairing:
         _link(records, links, np.full(2 << len(records).bit_length(), ABSENT, np.int32), *self._seeds)
 
         flow_ids, waits = records["flow_id"], links["closed"][links["first"]] == 0
-        waits[waits] = ~np.isin(flow_ids[waits], np.concatenate([ended_flows, flow_ids[:excess]]))
+        ended = pl.concat([ended_flows, pl.Series(flow_ids[:excess].copy())])
+        waits[waits] = ~pl.Series(flow_ids[waits]).is_in(ended.implode()).to_numpy()
         waiting = records.compress(waits)
         offsets, text = gather(content, waiting["start"], waiting["end"] - waiting["start"])
         waiting["start"], waiting["end"] = offsets[:-1], offsets[1:]

@@ -103,7 +103,7 @@ class Facts:
         return self._pairing.evicted
 
     def tables(self, messages: Taken, hellos: Taken, ended_flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
-        over = self._pairing.pair(messages, ended_flows.to_numpy())
+        over = self._pairing.pair(messages, ended_flows)
         services = over.records["service"][over.rows]
         for table, build in self._builders.items():
             exchanges = over._replace(rows=over.rows[np.isin(services, TABLE_SERVICES[table], kind="table")])

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from oddwire.packets import arrow
-from oddwire.packets.application.messages import TRAILER
+from oddwire.packets.application.messages import NEWLINE, TRAILER
 from oddwire.packets.compiler import kernel
 from oddwire.packets.layout import NO_TIME
 from oddwire.packets.memory import Bytes, Records, be32, copy_bytes
@@ -55,7 +55,10 @@ class Fields(NamedTuple):
 
     def lines(self, field: int) -> pl.Series:
         """Read a list, whose items each follow a newline."""
-        return self.column(field).str.split("\n").list.slice(1)
+        offsets, text = gather(self.content, self.starts[field], self.sizes[field])
+        breaks = np.append(np.flatnonzero(text == NEWLINE), len(text))
+        items = breaks - np.arange(len(breaks)), text[text != NEWLINE]
+        return arrow.lists_of_strings(np.searchsorted(breaks, offsets), *items, self.starts[field] != ABSENT)
 
 
 def fields_of(records: Records, rows: Records, content: Bytes) -> Fields:

@@ -151,7 +151,7 @@ def _head(out: Messages, turn: Turn, data: Bytes, start: int, end: int, last: bo
         has_body = chunked or length > 0
         _request(out, turn, token(data, start, end, SPACE)[0])
         turn.dialogue.unsent, turn.dialogue.framing = length, 0
-        tell(out, turn, _request_event(length, chunked, unequal, disguised | (odd_coding & (length > 0))))
+        tell(out, turn, _request_event(turn, length, chunked, unequal, disguised | (odd_coding & (length > 0))))
     if next_line == NO_LINE:
         return end
     if turn.sender.phase != DONE:
@@ -161,10 +161,13 @@ def _head(out: Messages, turn: Turn, data: Bytes, start: int, end: int, last: bo
 
 
 @inline
-def _request_event(length: int, chunked: bool, unequal: bool, disguised: bool) -> int:
+def _request_event(turn: Turn, length: int, chunked: bool, unequal: bool, disguised: bool) -> int:
     if unequal or disguised:
         return Event.UNEQUAL_LENGTHS.value if unequal else Event.DISGUISED_LENGTH.value
-    return Event.LENGTH_AND_CHUNKS.value if chunked and length > 0 else Event.REQUEST.value
+    if chunked and length > 0:
+        return Event.LENGTH_AND_CHUNKS.value
+    is_first = (turn.sender.syn > 0) & (turn.sender.consumed == 0)
+    return Event.FIRST_REQUEST.value if is_first else Event.REQUEST.value
 
 
 @inline
@@ -198,7 +201,8 @@ def _respond(out: Messages, turn: Turn, status: int) -> bool:
         return False
     if turn.sender.phase == AFTER_LOSS:  # responses may be missing, so take it for the latest request's
         dialogue.answered = max(dialogue.answered, dialogue.asked - 1)
-    spare = (dialogue.answered >= dialogue.asked) & (not turn.behind) & (status < FIRST_ERROR)
+    all_heard = (not turn.behind) & (turn.receiver.phase != AFTER_LOSS) & (turn.receiver.window == 0)
+    spare = (dialogue.answered >= dialogue.asked) & all_heard & (status < FIRST_ERROR)
     bodiless = dialogue.answered < dialogue.asked and dialogue.marks >> (dialogue.answered & 63) & 1 != 0
     overtook_request = turn.behind and dialogue.answered >= dialogue.asked
     commit(out, turn, dialogue.answered, False, not overtook_request).outcome = status

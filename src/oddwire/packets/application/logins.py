@@ -31,7 +31,7 @@ def read(out: Messages, turn: Turn, data: Bytes, at: int, end: int, last: bool) 
     from_client = turn.side == turn.flow.originator
     if turn.flow.service in (FTP, SMTP) and not (from_client and turn.dialogue.continues):
         more_text = NO_LINE < next_line < end and u8(data, next_line) > SPACE
-        check_line(out, turn, data, at, text_end, more_text)
+        check_line(out, turn, data, at, text_end, next_line != NO_LINE, more_text)
     if turn.flow.service == SSH:
         if text_end - at >= 4 and be32(data, at) == BANNER:
             put_field(out, LINE, data, at, text_end)

@@ -37,10 +37,10 @@ EPRT, IPV4_FAMILY = word(b"eprt"), ord("1")
 
 
 @routine
-def check_line(out: Messages, turn: Turn, data: Bytes, at: int, end: int, more_text: bool) -> None:
+def check_line(out: Messages, turn: Turn, data: Bytes, at: int, end: int, whole: bool, more_text: bool) -> None:
     """`more_text` says whether another command came with it."""
     sender, service, from_client = turn.sender, turn.flow.service, turn.side == turn.flow.originator
-    if sender.phase == AFTER_LOSS:
+    if sender.phase == AFTER_LOSS or not whole:
         tell(out, turn, Event.LOSS.value)
     elif from_client & (not turn.dialogue.begun) & (sender.syn > 0) & (sender.tries <= 1):
         tell(out, turn, Event.FTP_START.value if service == FTP else Event.SMTP_START.value)
@@ -52,7 +52,7 @@ def check_line(out: Messages, turn: Turn, data: Bytes, at: int, end: int, more_t
             event = WORDS[row, 2]
     if event == Event.PORT_ELSEWHERE:
         event = _port_event(sender.low, data, verb_end, end, verb == EPRT)
-    if more_text or event != Event.TEXT_BEHIND_STARTTLS:
+    if whole & (more_text | (event != Event.TEXT_BEHIND_STARTTLS)):
         tell(out, turn, event)
 
 

@@ -30,6 +30,7 @@ class Event(IntEnum):
     MANY_WRONG_IDS = auto()
 
     # An HTTP message
+    FIRST_REQUEST = auto()  # of a connection that was seen to open
     REQUEST = auto()
     LENGTH_AND_CHUNKS = auto()
     UNEQUAL_LENGTHS = auto()

@@ -49,12 +49,13 @@ DNS = (
 
 # RFC 9112, sections 5.1, 6.3, 9.2 and 11.2.
 HTTP = (
-    Step(ANY, Event.REQUEST, to="requested"),
+    Step("unknown", Event.FIRST_REQUEST, to="in_step"),
+    Step("in_step", Event.SPARE_RESPONSE, violation="unasked_response"),
     Step(ANY, Event.LENGTH_AND_CHUNKS, to="two_lengths", violation="length_and_chunks"),
-    Step("two_lengths", Event.CHUNKS_END_ELSEWHERE, to="requested", violation="conflicting_lengths"),
-    Step(ANY, Event.UNEQUAL_LENGTHS, to="requested", violation="conflicting_lengths"),
-    Step(ANY, Event.DISGUISED_LENGTH, to="requested", violation="disguised_length"),
-    Step("requested two_lengths", Event.SPARE_RESPONSE, violation="unasked_response"),
+    Step("two_lengths", Event.REQUEST, to="unknown"),
+    Step("two_lengths", Event.CHUNKS_END_ELSEWHERE, to="unknown", violation="conflicting_lengths"),
+    Step(ANY, Event.UNEQUAL_LENGTHS, to="unknown", violation="conflicting_lengths"),
+    Step(ANY, Event.DISGUISED_LENGTH, to="unknown", violation="disguised_length"),
 )
 
 # RFC 959, sections 4.1.1 and 5.4, and RFC 2577, section 3.

@@ -10,7 +10,7 @@ from oddwire.packets.conformance.machines import ANY, MACHINES, UNKNOWN
 from oddwire.packets.memory import Records, record_type
 
 _STEPS = [(protocol, step) for protocol, steps in MACHINES.items() for step in steps]
-STATES = (UNKNOWN, *dict.fromkeys(step.to for _, step in _STEPS if step.to))
+STATES = tuple(dict.fromkeys([UNKNOWN, *(step.to for _, step in _STEPS if step.to)]))
 VIOLATIONS = tuple(dict.fromkeys((protocol, step.violation) for protocol, step in _STEPS if step.violation))
 NONE = -1
 

@@ -1,0 +1,137 @@
+"""A MAC keeps pushing its claim to an address that another one has, by ARP or by neighbour advertisements."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import polars as pl
+
+from oddwire.detectors.attempts import time_taken
+from oddwire.detectors.contract import Detector, Reduction, Scene
+from oddwire.detectors.episodes import commonest, each_episode, finding
+from oddwire.records.incidents import WINDOW, Finding
+from oddwire.records.severity import Severity
+from oddwire.records.tables import EPOCH
+from oddwire.records.wording import counted, listed
+
+FEWEST_PUSHES, SHORTEST_SPAN = 8, timedelta(seconds=10)  # more than the burst that follows a failover
+FEWEST_A_MINUTE = 3  # caches are refreshed about twice a minute at most
+FEWEST_REGAINS = 3
+MOST_RIVALS = 4
+MOST_ROWS = 500_000
+
+KIND, MESSAGES = pl.col("kind"), pl.col("messages")
+IS_UNASKED = KIND == "unasked_reply"
+IS_PUSH = IS_UNASKED | (KIND == "announcement")
+CLAIM = ["source", "mac"]  # `source` is the address that is claimed
+
+
+def _rows(claims: pl.LazyFrame) -> pl.LazyFrame:
+    time = pl.col("time").fill_null(EPOCH)
+    return claims.select(
+        "mac",
+        "kind",
+        "proto",
+        source="src_ip",
+        target=pl.when(IS_PUSH).then("dst_ip"),
+        window=time.dt.truncate(WINDOW),
+        messages=pl.lit(1, pl.Int64),
+        minutes=pl.lit(2, pl.Int64).pow(time.dt.minute()),  # a bit for each minute of the hour
+        first_seen=time,
+        last_seen=time,
+    )
+
+
+CLAIMS = Reduction(
+    name="address claims",
+    table="claims",
+    rows=_rows,
+    keys=(*CLAIM, "kind", "proto", "target", "window"),
+    measures=(MESSAGES.sum(), pl.col("minutes").bitwise_or(), pl.min("first_seen"), pl.max("last_seen")),
+    cap=MOST_ROWS,
+    keep=lambda rows, room: rows.top_k(room, by=["messages", "last_seen", *CLAIM]),
+)
+
+
+def _contests(rows: pl.DataFrame) -> pl.DataFrame:
+    """Pair each claim that is pushed, and never used, with the other MACs that claim its address."""
+    claims = rows.group_by(CLAIM).agg(
+        MESSAGES.sum(),
+        pushes=(MESSAGES * IS_PUSH).sum(),
+        unasked=(MESSAGES * IS_UNASKED).sum(),
+        uses=KIND.is_in(["request", "lease"]).any(),
+        answers=(MESSAGES * (KIND == "reply")).sum() > 1,  # one may be a push that met a request
+    )
+    rivals = claims.sort("uses", "messages", "mac", descending=True).group_by("source").head(MOST_RIVALS)
+    rivals = rivals.select("source", rival="mac", rival_unasked="unasked")
+    contests = claims.filter(~pl.col("uses"), pl.col("pushes") >= FEWEST_REGAINS).join(rivals, on="source")
+    contests = contests.filter(pl.col("mac") != pl.col("rival"))
+    # The links of a bond share out one host's peers, and none has an address of its own.
+    pairs = contests.select("mac", "rival").unique().join(claims.select("source", rival="mac"), on="rival")
+    shared = pairs.join(claims, on=CLAIM, how="semi").group_by("mac", "rival").len("shared")
+    contests = contests.join(shared, on=["mac", "rival"]).join(claims.group_by("mac").len("addresses"), on="mac")
+    takes_turns = pl.col("answers") | (pl.col("rival_unasked") >= FEWEST_PUSHES)
+    return contests.filter((pl.col("addresses") > pl.col("shared")) | ~takes_turns).select(*CLAIM, "rival")
+
+
+def _regained(rows: pl.DataFrame, contests: pl.DataFrame) -> pl.DataFrame:
+    """Pick the claims that are pushed again after the rival spoke. In a failover, the rival announces itself too."""
+    own = contests.join(rows.filter(IS_PUSH), on=CLAIM).with_columns(own=True)
+    theirs = contests.join(rows.rename({"mac": "rival"}), on=["source", "rival"]).with_columns(own=False)
+    hours = pl.concat([own, theirs], how="diagonal").group_by(*CLAIM, "rival", "window", "own", push=IS_PUSH)
+    turns = hours.agg(pl.col("minutes").bitwise_or()).join(pl.DataFrame({"minute": range(60)}), how="cross")
+    turns = turns.filter(pl.col("minutes") & pl.lit(2, pl.Int64).pow("minute") != 0).sort("window", "minute", "own")
+    is_own = pl.col("own")
+    regains = (is_own & ~is_own.shift()).sum().cast(pl.Int64) - (~is_own & pl.col("push")).sum()
+    return turns.group_by(*CLAIM, "rival").agg(regains=regains).filter(pl.col("regains") >= FEWEST_REGAINS)
+
+
+def _poisonings(rows: pl.DataFrame) -> pl.DataFrame:
+    fast = MESSAGES / pl.col("minutes").bitwise_count_ones() >= FEWEST_A_MINUTE
+    lasting = pl.col("last_seen") - pl.col("first_seen") >= SHORTEST_SPAN
+    insistent = rows.filter(IS_UNASKED, MESSAGES >= FEWEST_PUSHES, fast, lasting)
+    told = insistent.select("mac", "window", source="target", target="source")
+    between = insistent.join(told, on=told.columns, how="semi").select(CLAIM).unique()
+    contests = _contests(rows)
+    found = [between, contests.join(insistent, on=CLAIM, how="semi"), _regained(rows, contests)]
+    pushes = rows.filter(IS_PUSH).join(pl.concat(part.select(CLAIM) for part in found), on=CLAIM, how="semi")
+    pushes = pushes.join(between.with_columns(between=True), on=CLAIM, how="left")
+    return pushes.with_columns(port=pl.lit(None, pl.Int32), flows=pl.lit(1, pl.Int64))
+
+
+def _explain(rows: pl.DataFrame, claims: pl.DataFrame) -> Finding:
+    mac, messages, between = rows["mac"][0], int(rows["messages"].sum()), rows["between"].any()
+    taken, is_taken = commonest(rows["source"]), pl.col("source").is_in(rows["source"].implode())
+    own = commonest(claims.filter(~is_taken, mac=mac, kind="request")["source"])
+    owners = claims.filter(pl.col("mac") != mac, source=taken[0])["mac"]
+    return finding(
+        rows,
+        kind="arp_spoofing",
+        severity=Severity.HIGH if between else Severity.MEDIUM,
+        family="interception",
+        anchor=mac,
+        summary=f"{mac}{f' ({own[0]})' if own else ''} claimed to be {listed(taken, rows['source'].n_unique())} "
+        f"in {counted(messages, 'message')} that nobody asked for, in {time_taken(rows)}.",
+        usual=f"{taken[0]} is at {commonest(owners)[0]}" if len(owners) else None,
+        could_be="a parental-control or access-control box that redirects traffic this way",
+        technique="T1557.002",
+        strength=max(messages / FEWEST_PUSHES, 1),
+        unmistakable=between,
+        forgeable=True,
+        evidence={
+            "mac": mac,
+            "own_addresses": own,
+            "claimed": taken,
+            "told": commonest(rows["target"]),
+            "other_macs": commonest(owners),
+            "messages": messages,
+        },
+    )
+
+
+def score(scene: Scene) -> Iterator[Finding]:
+    claims = scene[CLAIMS]
+    if claims.select(IS_PUSH.any()).item():
+        yield from (_explain(rows, claims) for rows in each_episode(_poisonings(claims), "mac"))
+
+
+DETECTOR = Detector("ARP spoofing", (CLAIMS,), score)
