@@ -71,8 +71,7 @@ def _write(incident: Incident, inputs: list[Input], options: ReadOptions, path: 
     if not as_table and (captures := reader.inputs_in(CAPTURE)):
         from oddwire.outputs.captures import write_capture
 
-        if flows := incident_rows(incident, reader_of(captures, ["flows"], options)):
-            frames = incident_frames(flows["flows"], captures)
+        if frames := incident_frames(incident, reader_of(captures, ["flows"], options)):
             write_capture(frames, file, pcapng=path.suffix.lower() == ".pcapng")
             return Extracted(len(frames.numbers), "packet")
     if not (tables := incident_rows(incident, reader)):

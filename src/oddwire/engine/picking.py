@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from oddwire.readers.inputs import Input
+from oddwire.readers.captures import CAPTURE
 from oddwire.readers.reader import Reader
 from oddwire.records.activity import PORT, activity_of
 from oddwire.records.incidents import Incident
@@ -47,22 +47,25 @@ class Spans:
         return pl.int_range(len(rows), dtype=pl.UInt32, eager=True).is_in(met.implode())
 
 
-def incident_rows(incident: Incident, reader: Reader) -> dict[str, pl.DataFrame]:
+def incident_rows(incident: Incident, reader: Reader, columns: Sequence[str] = ("*",)) -> dict[str, pl.DataFrame]:
     """Give the rows of each table that has some."""
     spans, found = _spans_of(incident), defaultdict(list)
     for batch in reader.batches():
         for name, table in batch.items():
-            if name in reader.tables and len(rows := table.filter(spans.overlap(_comparable(table)))):
+            if name in reader.tables and len(rows := table.select(columns).filter(spans.overlap(_comparable(table)))):
                 found[name].append(own_strings(rows))
     return {name: pl.concat(parts) for name, parts in found.items()}
 
 
-def incident_frames(flows: pl.DataFrame, captures: Sequence[Input]) -> "Frames":
+def incident_frames(incident: Incident, reader: Reader) -> "Frames | None":
+    """`reader` reads the flows of captures, and nothing else."""
     from oddwire.readers.frames import pick_frames
 
-    # One direction of ICMP names the other's type as its port, so these keys hold for it too.
-    spans = Spans(_comparable(flows))
-    return pick_frames(captures, lambda packets: spans.overlap(_comparable(packets)))
+    if not (tables := incident_rows(incident, reader, (*KEYS, "start", "end"))):
+        return None
+    # An ICMP flow has the types of its question and answer as ports, so its keys too are swapped in a reply.
+    spans = Spans(_comparable(tables.pop("flows")))
+    return pick_frames(reader.inputs_in(CAPTURE), lambda packets: spans.overlap(_comparable(packets)))
 
 
 def _comparable(rows: pl.DataFrame) -> pl.DataFrame:
