@@ -1,8 +1,10 @@
+import re
 import shutil
 from dataclasses import replace
 from datetime import timedelta
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from made_up import HOSTILE, NOW, hostile, scan_of, seen
 from playwright.sync_api import sync_playwright
@@ -76,6 +78,16 @@ def test_thousands_of_incidents_are_all_listed_in_a_small_page(monkeypatch):
     page = report.scan_report(replace(scan, incidents=tuple(replace(scan[0], id=f"{n:012x}") for n in range(5001))))
     assert all(text in page for text in (b"%012x" % 4999, b"1 more", b"5,001 alerts"))
     assert len(page) < 1_000_000
+
+
+def test_hosts_are_listed_unless_they_are_one_of_a_crowd():
+    swept = pl.concat(seen("host_sweep", "10.0.0.5", f"10.0.1.{host}").activity for host in range(20))
+    page = report.scan_report(scan_of(BEACON, replace(BEACON, activity=swept))).decode()
+    assert re.findall(r'class="address">(\S+)</th>\s*<td>(\w+)', page) == [
+        ("10.0.0.5", "home"),
+        ("203.0.113.1", "outside"),
+    ]
+    assert all(text in page for text in ("<td>2 incidents</td>", "Not listed: 20 addresses"))
 
 
 def test_a_quiet_scan_says_so_and_an_empty_one_does_not(save, tmp_path):

@@ -18,7 +18,8 @@ from oddwire.records.wording import listed
 
 MOST_IN_FULL = 40  # a picture takes a tenth of a second
 MOST_LISTED = 5_000
-MOST_FINDINGS, MOST_PICTURES, MOST_HOSTS = 6, 2, 15
+MOST_FINDINGS, MOST_PICTURES, MOST_HOSTS = 6, 2, 50
+CROWD = 12  # more sources or targets of one finding are counted, not listed
 NOT_QUANTITIES = ("port", "ports", "id")
 MOST_VALUES, LONGEST_VALUE = 10, 400
 
@@ -34,7 +35,7 @@ def scan_report(scan: Scan) -> bytes:
         in_full=[(incident, _plots(incident)) for incident in in_full],
         in_brief=scan[MOST_IN_FULL:MOST_LISTED],
         timeline=timeline(in_full, scan.inspection) if scan else None,
-        hosts=hosts.head(MOST_HOSTS).rows(named=True),
+        hosts=hosts.filter(~pl.col("crowd")).head(MOST_HOSTS).rows(named=True),
         host_count=len(hosts),
         account=account(scan.inspection),
         most_findings=MOST_FINDINGS,
@@ -57,16 +58,15 @@ def _plots(incident: Incident) -> list[Any]:
 
 
 def _hosts(scan: Scan) -> pl.DataFrame:
-    """Those of the most urgent incidents first, but after them all the many that one incident merely touched."""
-    rows = contacts(scan)
+    """Count each host's incidents as source and as target. Those of the most urgent incidents come first."""
+    rows, roles = contacts(scan), ("source", "target")
     ends = pl.concat(
-        rows.select("incident", address=end, at_home=f"{end}_at_home", role=pl.lit(end)) for end in ("source", "target")
+        rows.select("incident", "finding", address=role, at_home=f"{role}_at_home", role=pl.lit(role)) for role in roles
     )
-    ends = ends.drop_nulls().unique().with_columns(crowd=pl.len().over("incident", "role") > MOST_HOSTS // 3)
-    hosts = ends.group_by("address", "at_home").agg(
-        *((pl.col("role") == end).sum().alias(end) for end in ("source", "target")), pl.min("incident", "crowd")
-    )
-    return hosts.sort("crowd", "incident", "source", "target", "address", descending=[False, False, True, True, False])
+    ends = ends.drop_nulls().unique().with_columns(crowd=pl.len().over("finding", "role") > CROWD)
+    counts = {role: pl.col("incident").filter(pl.col("role") == role).n_unique() for role in roles}
+    hosts = ends.group_by("address", "at_home").agg(pl.min("incident", "crowd"), **counts)
+    return hosts.sort("incident", *roles, "address", descending=[False, True, True, False])
 
 
 def _in_words(value: Any, name: str) -> str:
