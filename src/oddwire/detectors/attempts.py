@@ -132,7 +132,7 @@ def _keep(summary: pl.DataFrame, room: int) -> pl.DataFrame:
 
 def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
     """Keep the sources that probed anything, and mark what is the Internet's `background`."""
-    rows = summary.join(summary.filter(IS_PROBE), on="source", how="semi")
+    rows = summary.filter(pl.col("source").is_in(pl.col("source").filter(IS_PROBE).implode()))
     rows = rows.with_columns(source_number=as_numbers(rows["source"]), number=as_numbers(rows["target"]))
     source, target = pl.col("source_number"), pl.col("number")
     rows = rows.filter(~NO_SINGLE_HOST.contain(source), ~NO_SINGLE_HOST.contain(target) | IS_SOLICITATION)

@@ -29,8 +29,8 @@ CLIENT_PORTS = [25, 53, 80, 123, 443, 853]
 PROBE = ["source", "proto", "port"]
 NUMBER, AT_HOME = pl.col("number"), pl.col("at_home")
 RESOLVES_ADDRESS = attempts.IS_ARP | IS_SOLICITATION
-LAST_BYTE = NUMBER.str.tail(2).str.to_integer(base=16)
-LAST_24_BITS = NUMBER.str.tail(6)  # all that a solicitation's multicast group tells of its host
+LAST_BYTE = (NUMBER % 2**8).cast(pl.Int64)
+LAST_24_BITS = NUMBER % 2**24  # all that a solicitation's multicast group tells of its host
 
 # These describe one episode's hosts.
 FAILURES = (OUTCOME == FAILED).sum()
@@ -106,7 +106,7 @@ def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
     # A switch floods requests for an address but not the replies, so their failure alone says little.
     routed = rows.filter(~RESOLVES_ADDRESS)
     found = [
-        _matching(rows.with_columns(block=NUMBER.str.head(-2)), [*PROBE, "block"], _walks_a_range(), in_stretches=True),
+        _matching(rows.with_columns(block=NUMBER // 2**8), [*PROBE, "block"], _walks_a_range(), in_stretches=True),
         _matching(routed.filter(AT_HOME), PROBE, _scattered_at_home()),
         _matching(_without_swarms(routed.filter(~AT_HOME), summary), PROBE, _scattered_outside()),
     ]

@@ -8,7 +8,7 @@ import polars as pl
 from oddwire.detectors.episodes import finding
 from oddwire.detectors.tallies import FIRST_AND_LAST, ends
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding, Picture
-from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.networks import Networks
 
 MOST_ROWS = 400_000
 MOST_POINTS = 200
@@ -34,8 +34,7 @@ def keep_first(matters: pl.Expr) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
 
 def with_sides(rows: pl.DataFrame, home: Networks) -> pl.DataFrame:
     """Mark `from_home` and `to_home`. The latter is null for a log that does not name its server."""
-    source, target = (pl.lit(as_numbers(rows[end])) for end in ("source", "target"))
-    return rows.with_columns(from_home=home.contain(source), to_home=home.contain(target))
+    return rows.with_columns(from_home=home.hold("source"), to_home=home.hold("target"))
 
 
 def without_forwarders(rows: pl.DataFrame, subject: str) -> pl.DataFrame:

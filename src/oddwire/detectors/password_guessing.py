@@ -12,7 +12,7 @@ from oddwire.detectors.guessers import ACCOUNTS, FAILURES, INBOUND, IS_VERDICT, 
 from oddwire.detectors.tallies import UNNAMED_SERVER, hourly
 from oddwire.detectors.tries import FAILED, SESSIONS, VERDICTS, WEB_ANSWERS, all_tries
 from oddwire.records.incidents import Finding
-from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.networks import Networks
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
 
@@ -30,8 +30,7 @@ COULD_BE = {
 
 def _with_direction(tries: pl.DataFrame, home: Networks) -> pl.DataFrame:
     """A server's own log does not name it, and it is at home."""
-    source, target = (home.contain(pl.lit(as_numbers(tries[end].fill_null("::1")))) for end in ("source", "target"))
-    return tries.with_columns(inbound=~source & (target | pl.col("target").is_null()))
+    return tries.with_columns(inbound=~home.hold("source") & home.hold("target").fill_null(True))
 
 
 def _named(hosts: pl.Series, noun: str) -> str:

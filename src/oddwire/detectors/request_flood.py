@@ -11,7 +11,7 @@ from oddwire.detectors.episodes import each_episode
 from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, MINUTE, SECONDS, by_time, ends
 from oddwire.detectors.tries import ASKS_TO_LOG_IN, PATH
 from oddwire.records.incidents import WINDOW, Finding
-from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.networks import Networks
 from oddwire.records.wording import counted
 
 FEWEST = 1_000  # within two minutes
@@ -83,8 +83,7 @@ def _without_routine(rows: pl.DataFrame, insistent: pl.DataFrame, home: Networks
     """A home host that asks a home server insistently for most of an hour is doing its job."""
     pairs = insistent.join(rows, on="target", how="semi", nulls_equal=True).group_by("source", *SERVER).len()
     pairs = pairs.filter(pl.col("len") >= MINUTES_OF_ROUTINE).drop_nulls("source")
-    hosts = (pairs["source"], pairs["target"].fill_null(pairs["source"]))
-    pairs = pairs.filter(home.contain(pl.lit(as_numbers(end))) for end in hosts)
+    pairs = pairs.filter(home.hold("source"), home.hold("target").fill_null(True))
     return rows.join(pairs, on=["source", *SERVER], how="anti", nulls_equal=True)
 
 

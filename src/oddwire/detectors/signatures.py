@@ -9,7 +9,7 @@ from oddwire.detectors.attempts import ATTEMPTS, IS_ICMP, IS_PROBE, STRANGERS_TH
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
-from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.networks import Networks
 from oddwire.records.protocols import TCP, UDP
 from oddwire.records.severity import Severity
 from oddwire.records.tables import EPOCH, OWN_ALERTS
@@ -60,7 +60,7 @@ def _keep(summary: pl.DataFrame, room: int) -> pl.DataFrame:
 
 def _prepare(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
     """Keep the hits that hold with these home networks, and anchor each to its home host."""
-    source, target = (home.contain(pl.lit(as_numbers(summary[end]))).fill_null(True) for end in ("source", "target"))
+    source, target = (home.hold(end).fill_null(True) for end in ("source", "target"))
     world = pl.lit(2).pow(2 * source.cast(pl.UInt8) + target.cast(pl.UInt8))
     rows = summary.with_columns(inbound=target & ~source).filter(pl.col("worlds") & world > 0)
     return rows.with_columns(anchor=pl.when(INBOUND).then("target").otherwise("source").fill_null(UNNAMED_SERVER))

@@ -20,6 +20,7 @@ from oddwire.records.tables import Batch
 from oddwire.records.wording import listed
 
 MOST_FINDINGS = 5_000  # of one detector
+ROWS_AT_ONCE = 100_000  # below it, planning a query costs as much as running it
 FEWEST_CONNECTIONS, ONE_SIDED_SHARE = 10, 0.5
 
 # Data flowed, so the other side must have spoken too.
@@ -45,21 +46,31 @@ class Analysis:
         reductions = [*reductions_of(detectors), *(reviewer.reductions if reviewer else ())]
         self._folds = {reduction: Fold(reduction) for reduction in reductions}
         self._pairs = PairSample()
+        self._waiting: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
         self._rows: Counter[str] = Counter()
         self._connections: Counter[str] = Counter()
 
     def add(self, batch: Batch) -> None:
-        self._rows.update({name: len(table) for name, table in batch.items()})
-        if "flows" in batch:
-            counts = batch["flows"].select(all=CARRIES_DATA.sum(), one_sided=ONE_SIDED.sum())
-            self._connections.update(counts.row(0, named=True))
-        for table in () if self._home else batch.values():
+        for name, table in batch.items():
+            self._rows[name] += len(table)
+            self._waiting[name].append(table)
+            if sum(map(len, self._waiting[name])) >= ROWS_AT_ONCE:
+                self._summarise(name)
+
+    def _summarise(self, name: str) -> None:
+        if not len(table := pl.concat(self._waiting.pop(name), rechunk=True)):
+            return
+        if name == "flows":
+            self._connections.update(table.select(all=CARRIES_DATA.sum(), one_sided=ONE_SIDED.sum()).row(0, named=True))
+        if not self._home:
             self._pairs.add(table)
         for reduction, fold in self._folds.items():
-            if len(batch.get(reduction.table, ())):
-                fold.add(batch[reduction.table])
+            if reduction.table == name:
+                fold.add(table)
 
     def conclude(self, read: Inspection) -> Scan:
+        for name in [*self._waiting]:
+            self._summarise(name)
         home, shown = (self._home, self._home) if self._home else self._pairs.infer()
         findings, evicted = self._findings(home)
         inspection = replace(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, Network, Networks, as_network, as_numbers
+from oddwire.records.networks import NO_SINGLE_HOST, NUMBER, PRIVATE, Network, Networks, as_network, as_numbers
 from oddwire.records.tables import own_strings
 
 SAMPLE_SIZE = 4096
@@ -12,14 +12,15 @@ FEWEST_PAIRS = 3  # between two hosts, neither is the centre
 SMALLEST_SHARE = 0.25
 NEARLY_AS_MANY = 0.9
 MANY_HOSTS = 16
-# In hex digits: a host, a /24 or a /16 in IPv4, and a /64 or a /48 in IPv6.
-IPV4_PREFIXES, IPV6_PREFIXES = (32, 30, 28), (16, 12)
+# A host, a /24 or a /16 in IPv4, and a /64 or a /48 in IPv6.
+IPV4_HOST_BITS, IPV6_HOST_BITS = (0, 8, 16), (64, 80)
+IPV4 = Networks.parse(["0.0.0.0/0"])
 
 ENDS = (pl.col("src_ip"), pl.col("dst_ip"))
 
 
 class Candidate(NamedTuple):
-    prefix: str
+    network: Network
     pairs: int
     hosts: int
 
@@ -42,8 +43,11 @@ class PairSample:
         private = [net for net in PRIVATE.members if pairs.select(_touches(Networks((net,))).any()).item()]
         public = pairs.filter(~_touches(PRIVATE), ~_touches(NO_SINGLE_HOST))
         public = public.select(src_ip=pl.min_horizontal(ENDS), dst_ip=pl.max_horizontal(ENDS)).unique()
-        is_ipv4 = ENDS[0].str.starts_with(IPV4_MAPPED)
-        centres = [*_centres(public.filter(is_ipv4), IPV4_PREFIXES), *_centres(public.filter(~is_ipv4), IPV6_PREFIXES)]
+        is_ipv4 = IPV4.contain(ENDS[0])
+        centres = [
+            *_centres(public.filter(is_ipv4), IPV4_HOST_BITS),
+            *_centres(public.filter(~is_ipv4), IPV6_HOST_BITS),
+        ]
         return Networks((*PRIVATE.members, *centres)), Networks((*private, *centres))
 
 
@@ -51,23 +55,26 @@ def _touches(networks: Networks) -> pl.Expr:
     return pl.any_horizontal(networks.contain(end) for end in ENDS)
 
 
-def _centres(pairs: pl.DataFrame, lengths: tuple[int, ...]) -> list[Network]:
+def _centres(pairs: pl.DataFrame, sizes: tuple[int, ...]) -> list[Network]:
     """Take the narrowest network that has an end of the most pairs, then look again among the other pairs."""
     centres, fewest = [], max(FEWEST_PAIRS, SMALLEST_SHARE * len(pairs))
     while len(pairs) >= fewest:
-        candidates = [_busiest_prefix(pairs, length) for length in lengths]
+        candidates = [_busiest(pairs, host_bits) for host_bits in sizes]
         most = max(candidate.pairs for candidate in candidates)
         if most < fewest:
             break
         narrowest, *wider = (candidate for candidate in candidates if candidate.pairs >= NEARLY_AS_MANY * most)
         # If one host's peers all lie in another network, it is the visitor there.
-        visited = (net for net in wider if net.hosts >= MANY_HOSTS and not narrowest.prefix.startswith(net.prefix))
-        centres.append(as_network(next(visited, narrowest).prefix))
+        visited = (net for net in wider if net.hosts >= MANY_HOSTS and not net.network.overlaps(narrowest.network))
+        centres.append(next(visited, narrowest).network)
         pairs = pairs.filter(~_touches(Networks((centres[-1],))))
     return centres
 
 
-def _busiest_prefix(pairs: pl.DataFrame, length: int) -> Candidate:
-    ends = pairs.with_row_index().unpivot(index="index").group_by(prefix=pl.col("value").str.head(length))
+def _busiest(pairs: pl.DataFrame, host_bits: int) -> Candidate:
+    ends = (
+        pairs.with_row_index().unpivot(index="index").group_by(prefix=pl.col("value") // pl.lit(2**host_bits, NUMBER))
+    )
     counts = ends.agg(pairs=pl.n_unique("index"), hosts=pl.n_unique("value"))
-    return Candidate(*counts.top_k(1, by=["pairs", "hosts", "prefix"]).row(0))
+    prefix, *sizes = counts.top_k(1, by=["pairs", "hosts", "prefix"]).row(0)
+    return Candidate(as_network(prefix << host_bits, host_bits), *sizes)

@@ -8,7 +8,7 @@ import polars as pl
 
 from oddwire.records.activity import activity_of
 from oddwire.records.incidents import Scan
-from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
+from oddwire.records.networks import NO_SINGLE_HOST, Networks
 
 # A look-up blames no address, since it only reaches a resolver. Nor does a kind that is in none of these.
 PROBES = ("port_scan", "host_sweep")
@@ -39,7 +39,7 @@ def contacts(scan: Scan) -> pl.DataFrame:
     rows = rows.select(_ACTIVITY.names()).cast(_ACTIVITY)
     rows = rows.hstack(pl.DataFrame(facts, _FINDING, orient="row")[rows["finding"]])
     home = Networks.parse(scan.inspection.home_networks)
-    return rows.with_columns(**{f"{end}_at_home": _within(home, rows[end]) for end in ("source", "target")})
+    return rows.with_columns(**{f"{end}_at_home": home.hold(end).fill_null(False) for end in ("source", "target")})
 
 
 def offenders(scan: Scan) -> pl.DataFrame:
@@ -68,7 +68,7 @@ def offenders(scan: Scan) -> pl.DataFrame:
     blamed = blamed.filter(~pl.col("address").is_in(pl.concat(spared).implode())).drop_nulls()
     is_unproven = pl.col("group") == UNPROVEN
     blamed = blamed.filter(~is_unproven | is_unproven.all().over("address"))
-    return blamed.filter(~_within(NO_SINGLE_HOST, blamed["address"])).sort(pl.all())
+    return blamed.filter(~NO_SINGLE_HOST.hold("address")).sort(pl.all())
 
 
 def _listed(scan: Scan, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -79,12 +79,5 @@ def _listed(scan: Scan, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
             with suppress(ValueError):
                 networks.add(ip_network(entry["indicator"], strict=False))
     for end in ("source", "target"):
-        named = hits.filter(_within(Networks(tuple(networks)), hits[end]), ~pl.col(f"{end}_at_home"))
+        named = hits.filter(Networks(tuple(networks)).hold(end), ~pl.col(f"{end}_at_home"))
         yield named.select("incident", address=end, group=pl.lit(OUTSIDE))
-
-
-def _within(networks: Networks, addresses: pl.Series) -> pl.Expr:
-    known = addresses.drop_nulls().unique()
-    members = known.to_frame("address").with_columns(number=as_numbers(known))
-    members = members.filter(networks.contain(pl.col("number")))
-    return pl.lit(addresses.is_in(members["address"].implode()).fill_null(False))

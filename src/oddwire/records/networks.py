@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_network
 
 import polars as pl
 
@@ -11,27 +11,34 @@ from oddwire.errors import OddwireError
 
 Network = IPv4Network | IPv6Network
 
-IPV4_MAPPED = "0" * 20 + "ffff"
-
-
-def _number(address: str) -> str:
-    if ":" in address:
-        return socket.inet_pton(socket.AF_INET6, address).hex()
-    return IPV4_MAPPED + socket.inet_pton(socket.AF_INET, address).hex()
+NUMBER = pl.UInt128
+IPV4_MAPPED = 0xFFFF << 32  # IPv4's place among the numbers of IPv6
 
 
 def as_numbers(addresses: pl.Series) -> pl.Series:
-    """Write addresses as 32 hex digits, so that a network is a range and a prefix is a slice."""
-    distinct = addresses.unique()
-    numbers = distinct.map_elements(_number, return_dtype=pl.String)
-    return addresses.replace_strict(distinct, numbers, return_dtype=pl.String)
+    """Write addresses as numbers, so that a network is a range."""
+    numbers = addresses.to_frame().select(ipv4_number(pl.first())).to_series().alias(addresses.name)
+    if len(places := addresses.str.contains(":", literal=True).arg_true()):
+        distinct = (ipv6 := addresses.gather(places)).unique()
+        known = pl.Series([int.from_bytes(socket.inet_pton(socket.AF_INET6, one)) for one in distinct], dtype=NUMBER)
+        numbers.scatter(places, ipv6.replace_strict(distinct, known))
+    return numbers
 
 
-def as_network(prefix: str) -> Network:
-    """Return the network whose numbers start with these hex digits."""
-    address = IPv6Address(int(prefix.ljust(32, "0"), 16))
-    mapped: IPv4Address | None = address.ipv4_mapped
-    return ip_network((mapped, 4 * len(prefix) - 96) if mapped else (address, 4 * len(prefix)))
+def ipv4_number(address: pl.Expr) -> pl.Expr:
+    octets = address.str.split_exact(".", 3).struct
+    number = sum(octets[place].cast(pl.UInt64, strict=False) * (1 << 24 - 8 * place) for place in range(4))
+    return (pl.lit(IPV4_MAPPED, pl.UInt64) + number).cast(NUMBER)
+
+
+def as_network(number: int, host_bits: int) -> Network:
+    address = IPv6Address(number)
+    return ip_network((address.ipv4_mapped, 32 - host_bits) if address.ipv4_mapped else (address, 128 - host_bits))
+
+
+def number_range(network: Network) -> tuple[int, int]:
+    shift = IPV4_MAPPED if network.version == 4 else 0
+    return shift + int(network[0]), shift + int(network[-1])
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,16 @@ class Networks:
             raise OddwireError(f"{error}; write one like 192.168.0.0/16") from None
 
     def contain(self, number: pl.Expr) -> pl.Expr:
-        ranges = [(_number(str(network[0])), _number(str(network[-1]))) for network in self.members]
-        return pl.any_horizontal(False, *(number.is_between(pl.lit(first), pl.lit(last)) for first, last in ranges))
+        ranges = ([pl.lit(end, NUMBER) for end in number_range(network)] for network in self.members)
+        return pl.any_horizontal(False, *(number.is_between(first, last) for first, last in ranges))
+
+    def hold(self, column: str) -> pl.Expr:
+        """Say whether each address in a column is a member. Null where there is no address."""
+
+        def held(addresses: pl.Series) -> pl.Series:
+            return as_numbers(addresses).to_frame().select(self.contain(pl.first())).to_series()
+
+        return pl.col(column).map_batches(held, return_dtype=pl.Boolean)
 
 
 # RFCs 1918, 6598, 3927 and 4193, IPv6 link-local, and loopback.

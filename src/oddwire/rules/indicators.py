@@ -7,9 +7,10 @@ import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.readers.contract import Ledger
+from oddwire.records.networks import as_numbers
 from oddwire.records.tables import Batch
 from oddwire.records.wording import counted
-from oddwire.rules.lists import ENTRY, covers_local_block, entries, numbers
+from oddwire.rules.lists import ENTRY, covers_local_block, entries
 
 LONGEST_NAME = 253
 CONTACT, BACKSCATTER = 1, 3  # priorities
@@ -68,7 +69,7 @@ class Indicators:
         return rows.select("time", *ENDS, "priority", indicator=ENTRY, category="list")
 
     def _addresses(self, values: pl.Series) -> pl.DataFrame:
-        number = numbers(values)
+        number = as_numbers(values)
         places = self._ranges["first"].search_sorted(number, side="right").clip(1) - 1
         nearest = self._ranges[places].with_columns(values, number=number)
         return nearest.filter(pl.col("number").is_between("first", "last")).select("value", ENTRY, "list")

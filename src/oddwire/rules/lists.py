@@ -5,9 +5,8 @@ from ipaddress import IPv6Network
 
 import polars as pl
 
-from oddwire.records.networks import IPV4_MAPPED, NO_SINGLE_HOST, PRIVATE, as_numbers
+from oddwire.records.networks import NO_SINGLE_HOST, NUMBER, PRIVATE, ipv4_number, number_range
 
-NUMBER = pl.UInt128
 FANGS = {"[.]": ".", "(.)": ".", "{.}": ".", "[dot]": ".", "(dot)": ".", "[:]": ":", "[://]": "://", "\\.": "."}
 _OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
@@ -45,24 +44,10 @@ def entries(text: str) -> pl.DataFrame:
 def covers_local_block() -> pl.Expr:
     """Firewall lists hold the private and multicast blocks whole, as addresses that the Internet must not use."""
     blocks = (*PRIVATE.members, *NO_SINGLE_HOST.members)
-    firsts, lasts = (numbers(pl.Series([str(block[end]) for block in blocks])) for end in (0, -1))
     return pl.any_horizontal(
         (pl.col("first") <= pl.lit(first, NUMBER)) & (pl.col("last") >= pl.lit(last, NUMBER))
-        for first, last in zip(firsts, lasts, strict=True)
+        for first, last in map(number_range, blocks)
     ).fill_null(False)
-
-
-def numbers(addresses: pl.Series) -> pl.Series:
-    """Give IPv4 its place among the numbers of IPv6."""
-    is_ipv6 = addresses.str.contains(":", literal=True)
-    ipv6 = as_numbers(addresses.filter(is_ipv6)).str.to_integer(base=16, dtype=NUMBER)
-    return pl.select(_ipv4(pl.lit(addresses))).to_series().scatter(is_ipv6.arg_true(), ipv6)
-
-
-def _ipv4(address: pl.Expr) -> pl.Expr:
-    octets = address.str.split_exact(".", 3).struct
-    number = sum(octets[place].cast(pl.UInt64, strict=False) * (1 << 24 - 8 * place) for place in range(4))
-    return (pl.lit(int(IPV4_MAPPED, 16) << 32, pl.UInt64) + number).cast(NUMBER)
 
 
 def _ipv4_ranges(rows: pl.DataFrame) -> pl.DataFrame:
@@ -70,8 +55,10 @@ def _ipv4_ranges(rows: pl.DataFrame) -> pl.DataFrame:
     block = ends[0].str.split_exact("/", 1).struct
     size = pl.lit(2, pl.UInt64).pow(32 - block[1].cast(pl.UInt32).fill_null(32)).cast(NUMBER)
     rows = rows.with_columns(start=block[0], end=ends[1], size=size)
-    first = _ipv4(pl.col("start")) // pl.col("size") * pl.col("size")
-    return rows.select("line", ENTRY, first=first, last=pl.coalesce(_ipv4(pl.col("end")), first + pl.col("size") - 1))
+    first = ipv4_number(pl.col("start")) // pl.col("size") * pl.col("size")
+    return rows.select(
+        "line", ENTRY, first=first, last=pl.coalesce(ipv4_number(pl.col("end")), first + pl.col("size") - 1)
+    )
 
 
 def _ipv6_ranges(rows: pl.DataFrame) -> pl.DataFrame:
@@ -81,8 +68,7 @@ def _ipv6_ranges(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _ipv6_range(entry: str) -> tuple[int | None, int | None]:
     with suppress(ValueError):
-        network = IPv6Network(entry, strict=False)
-        return int(network.network_address), int(network.network_address) + (1 << 128 - network.prefixlen) - 1
+        return number_range(IPv6Network(entry, strict=False))
     return None, None
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from oddwire.packets.application.signatures import SERVICES
 from oddwire.packets.layout import NO_TIME
 from oddwire.packets.memory import Bytes, Records
-from oddwire.records.networks import as_numbers
+from oddwire.records.networks import NUMBER, as_numbers
 from oddwire.records.protocols import TCP, UDP
 from oddwire.rules.kernels.dns import LOCAL_PORTS
 from oddwire.rules.kernels.layout import EVENT, Buffer, Kind
@@ -75,8 +75,9 @@ def origins_of(view: View, rows: pl.DataFrame) -> Records:
     """An address that the log lacks is `::`, and a port 0."""
     origins = np.zeros(len(rows), EVENT)
     for end, role in zip(("src", "dst"), ("src", "dst") if view.to_server else ("dst", "src"), strict=True):
-        digits = as_numbers(rows[f"{end}_ip"].fill_null("::")).str.join().item()
-        origins[f"{role}_high"], origins[f"{role}_low"] = np.frombuffer(bytes.fromhex(digits), ">i8").reshape(-1, 2).T
+        numbers, half = as_numbers(rows[f"{end}_ip"]).fill_null(0), pl.Series([2**64], dtype=NUMBER)
+        for name, part in (("high", numbers // half), ("low", numbers % half)):
+            origins[f"{role}_{name}"] = part.cast(pl.UInt64).reinterpret(signed=True)
         origins[f"{role}_port"] = rows[f"{end}_port"].fill_null(0)
     origins["time"] = rows["start" if view.table == "flows" else "time"].to_physical().fill_null(NO_TIME)
     origins["flow"] = rows.select(ENDS).hash_rows().reinterpret(signed=True)

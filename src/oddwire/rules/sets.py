@@ -7,14 +7,13 @@ from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TypeAlias
 
-from oddwire.records.networks import Network
+from oddwire.records.networks import IPV4_MAPPED, Network
 from oddwire.rules.syntax import UnusableError, number
 
 Bounds: TypeAlias = tuple[int, ...]
 """Where ranges start and stop, in turn. A last range may go on for ever."""
 
 EVERYTHING: Bounds = (0,)
-IPV4_MAPPED = 0xFFFF << 32
 DEEPEST = 32
 
 _HOME_SERVERS = ("HTTP", "SMTP", "SQL", "DNS", "TELNET", "DC", "SSH", "FTP", "SIP")
