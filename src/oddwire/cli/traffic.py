@@ -91,7 +91,7 @@ def flows(
 @finds_incidents
 def extract(
     incident: Annotated[str, typer.Argument(metavar="ID", help="An incident's id, or enough of its start.")],
-    inputs: Inputs,
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="The files and folders that were scanned.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A capture, a log, or a table such as .csv.")
     ],
