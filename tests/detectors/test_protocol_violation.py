@@ -30,7 +30,7 @@ def test_oddities_are_not_even_context(traffic, scan, story):
 def test_a_wrong_order_is_context(traffic, scan):
     talk(traffic, 0, CLIENT, 25, b"220 Hi", b"HELO me", b"250 OK", b"DATA", b"503 No")
     assert [(item.severity, item.summary) for item in scan()] == [
-        ("low", f"1 connection from {CLIENT} to {SERVER} had SMTP's DATA before RCPT.")
+        ("low", f"Traffic between {CLIENT} and {SERVER} broke its protocol 1 time: SMTP's DATA before RCPT.")
     ]
 
 

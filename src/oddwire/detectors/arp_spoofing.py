@@ -19,7 +19,8 @@ FEWEST_REGAINS = 3
 MOST_RIVALS = 4
 MOST_ROWS = 500_000
 
-KIND, MESSAGES = pl.col("kind"), pl.col("messages")
+KIND, MESSAGES, MINUTES = pl.col("kind"), pl.col("messages"), pl.col("minutes")
+EVERY_MINUTE = (1 << 60) - 1
 IS_UNASKED = KIND == "unasked_reply"
 IS_PUSH = IS_UNASKED | (KIND == "announcement")
 CLAIM = ["source", "mac"]  # `source` is the address that is claimed
@@ -46,7 +47,7 @@ CLAIMS = Reduction(
     table="claims",
     rows=_rows,
     keys=(*CLAIM, "kind", "proto", "target", "window"),
-    measures=(MESSAGES.sum(), pl.col("minutes").bitwise_or(), pl.min("first_seen"), pl.max("last_seen")),
+    measures=(MESSAGES.sum(), MINUTES.bitwise_or(), pl.min("first_seen"), pl.max("last_seen")),
     cap=MOST_ROWS,
     keep=lambda rows, room: rows.top_k(room, by=["messages", "last_seen", *CLAIM]),
 )
@@ -56,37 +57,35 @@ def _contests(rows: pl.DataFrame) -> pl.DataFrame:
     """Pair each claim that is pushed, and never used, with the other MACs that claim its address."""
     claims = rows.group_by(CLAIM).agg(
         MESSAGES.sum(),
-        pushes=(MESSAGES * IS_PUSH).sum(),
+        pushes=(MINUTES.bitwise_count_ones().cast(pl.Int64) * IS_PUSH).sum(),
         unasked=(MESSAGES * IS_UNASKED).sum(),
         uses=KIND.is_in(["request", "lease"]).any(),
         answers=(MESSAGES * (KIND == "reply")).sum() > 1,  # one may be a push that met a request
     )
     rivals = claims.sort("uses", "messages", "mac", descending=True).group_by("source").head(MOST_RIVALS)
-    rivals = rivals.select("source", rival="mac", rival_unasked="unasked")
-    contests = claims.filter(~pl.col("uses"), pl.col("pushes") >= FEWEST_REGAINS).join(rivals, on="source")
-    contests = contests.filter(pl.col("mac") != pl.col("rival"))
-    # The links of a bond share out one host's peers, and none has an address of its own.
-    pairs = contests.select("mac", "rival").unique().join(claims.select("source", rival="mac"), on="rival")
-    shared = pairs.join(claims, on=CLAIM, how="semi").group_by("mac", "rival").len("shared")
-    contests = contests.join(shared, on=["mac", "rival"]).join(claims.group_by("mac").len("addresses"), on="mac")
-    takes_turns = pl.col("answers") | (pl.col("rival_unasked") >= FEWEST_PUSHES)
-    return contests.filter((pl.col("addresses") > pl.col("shared")) | ~takes_turns).select(*CLAIM, "rival")
+    rivals = rivals.select("source", rival="mac", rival_unasked="unasked", rival_pushes="pushes")
+    claims = claims.with_columns(has_address=pl.col("uses").any().over("mac"))
+    contests = claims.filter(~pl.col("uses"), pl.col("pushes") > 0).join(rivals, on="source")
+    # The links of a bond share out one host's peers, and only the first has an address of its own.
+    bonded = ~pl.col("has_address") & (pl.col("answers") | (pl.col("rival_unasked") >= FEWEST_PUSHES))
+    return contests.filter(pl.col("mac") != pl.col("rival"), ~bonded).select(*CLAIM, "rival", "rival_pushes")
 
 
 def _regained(rows: pl.DataFrame, contests: pl.DataFrame) -> pl.DataFrame:
     """Pick the claims that are pushed again after the rival spoke. In a failover, the rival announces itself too."""
-    own = contests.join(rows.filter(IS_PUSH), on=CLAIM).with_columns(own=True)
-    theirs = contests.join(rows.rename({"mac": "rival"}), on=["source", "rival"]).with_columns(own=False)
-    hours = pl.concat([own, theirs], how="diagonal").group_by(*CLAIM, "rival", "window", "own", push=IS_PUSH)
-    turns = hours.agg(pl.col("minutes").bitwise_or()).join(pl.DataFrame({"minute": range(60)}), how="cross")
-    turns = turns.filter(pl.col("minutes") & pl.lit(2, pl.Int64).pow("minute") != 0).sort("window", "minute", "own")
-    is_own = pl.col("own")
-    regains = (is_own & ~is_own.shift()).sum().cast(pl.Int64) - (~is_own & pl.col("push")).sum()
-    return turns.group_by(*CLAIM, "rival").agg(regains=regains).filter(pl.col("regains") >= FEWEST_REGAINS)
+    own = rows.filter(IS_PUSH).group_by(*CLAIM, "window").agg(pushed=MINUTES.bitwise_or())
+    theirs = rows.group_by("source", "window", rival="mac").agg(spoke=MINUTES.bitwise_or())
+    hours = contests.join(own, on=CLAIM).join(theirs, on=["source", "rival", "window"])
+    pushed, spoke = pl.col("pushed"), pl.col("spoke")
+    pauses = pushed ^ EVERY_MINUTE
+    # Adding carries each of the rival's minutes through its pause, into the push that ends it.
+    regains = (((pauses + (spoke & pauses)) | spoke) & pushed).bitwise_count_ones().sum()
+    contests = hours.group_by(*CLAIM, "rival").agg(regains=regains - pl.first("rival_pushes"))
+    return contests.filter(pl.col("regains") >= FEWEST_REGAINS)
 
 
 def _poisonings(rows: pl.DataFrame) -> pl.DataFrame:
-    fast = MESSAGES / pl.col("minutes").bitwise_count_ones() >= FEWEST_A_MINUTE
+    fast = MESSAGES / MINUTES.bitwise_count_ones() >= FEWEST_A_MINUTE
     lasting = pl.col("last_seen") - pl.col("first_seen") >= SHORTEST_SPAN
     insistent = rows.filter(IS_UNASKED, MESSAGES >= FEWEST_PUSHES, fast, lasting)
     told = insistent.select("mac", "window", source="target", target="source")

@@ -34,10 +34,10 @@ class Concern:
 
 PROBES = Concern(
     {
-        "syn_with_fin": "SYN and FIN in one segment",
-        "syn_with_reset": "SYN and RST in one segment",
-        "xmas_flags": "FIN, PSH and URG without ACK",
-        "no_flags": "a segment with no flags",
+        "syn_with_fin": "SYN with FIN",
+        "syn_with_reset": "SYN with RST",
+        "xmas_flags": "Xmas flags",
+        "no_flags": "no flags at all",
     },
     2,
     attempts.FAMILY,
@@ -136,6 +136,7 @@ VIOLATIONS = Reduction(
 
 def _explain(rows: pl.DataFrame, concern: Concern) -> Finding:
     names, count, hosts = commonest(rows["violation"]), int(rows["flows"].sum()), rows["target"].n_unique()
+    source, peers = rows["source"][0], rows["target"][0] if hosts == 1 else counted(hosts, "host")
     strength = count / concern.needs if concern.needs else 0
     counts = rows.group_by("violation").agg(pl.sum("flows")).sort("violation")
     # A connection may break several rules.
@@ -145,9 +146,8 @@ def _explain(rows: pl.DataFrame, concern: Concern) -> Finding:
         kind="protocol_violation",
         severity=Severity.MEDIUM if strength >= 1 else Severity.LOW,
         family=concern.family,
-        anchor=rows["source"][0],
-        summary=f"{counted(int(activity['flows'].sum()), 'connection')} from {rows['source'][0]} to "
-        f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} had "
+        anchor=source,
+        summary=f"Traffic between {source} and {peers} broke its protocol {counted(count, 'time')}: "
         f"{listed([concern.violations[name] for name in names], len(names))}.",
         could_be=concern.could_be,
         technique=concern.technique,
