@@ -8,8 +8,8 @@ from urllib.parse import quote_plus
 
 import polars as pl
 
-from oddwire.detectors import dns_tunnel, generated_domains
 from oddwire.detectors.contract import Scene
+from oddwire.detectors.names import dns_tunnel, generated_domains
 from oddwire.records.domains import registered_domain
 from oddwire.records.injections import injections
 from oddwire.records.networks import PRIVATE

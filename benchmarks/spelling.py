@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from oddwire.detectors import spelling
-from oddwire.detectors.generated_domains import RANDOM_BITS
+from oddwire.detectors.names import spelling
+from oddwire.detectors.names.generated_domains import RANDOM_BITS
 from oddwire.records.domains import registered_domains
 
 FOLDS = 10

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 
 import oddwire
-from oddwire.detectors import DETECTORS, port_scan, protocol_violation
-from oddwire.detectors.attempts import ATTEMPTS
+from oddwire.detectors import DETECTORS, protocol_violation
 from oddwire.detectors.contract import Scene, reductions_of
+from oddwire.detectors.scans import port_scan
+from oddwire.detectors.scans.attempts import ATTEMPTS
 from oddwire.engine.fold import Fold
 from oddwire.packets.framer import Framer
 from oddwire.packets.meter import Decoder, Meter

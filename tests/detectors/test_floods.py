@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import oddwire
-from oddwire.detectors import flood
 from oddwire.detectors.contract import Scene
-from oddwire.detectors.surges import SURGES
+from oddwire.detectors.floods import flood
+from oddwire.detectors.floods.surges import SURGES
 from oddwire.engine.fold import Fold
 from oddwire.records.networks import PRIVATE
 from oddwire.records.protocols import ACK, RST, SYN

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from oddwire.detectors.attempts import FAILED, OUTCOME, PORT, PROTO, SERVED, SERVICE
+from oddwire.detectors.columns import PORT, PROTO, SERVICE
+from oddwire.detectors.outcomes import FAILED, OUTCOME, SERVED
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, TCP
 
 LOGIN_PORTS = [22, 23, 445, 1433, 3306, 3389, 5432, 5900, 5985, 5986]

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from oddwire.detectors import attempts
+from oddwire.detectors.columns import ASKED_PORT, PORT
 from oddwire.detectors.contract import Reduction
+from oddwire.detectors.outcomes import outcome
 from oddwire.detectors.tallies import FIRST_AND_LAST, by_time, ends
 from oddwire.records.domains import has_public_suffix, registered_domain
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
@@ -13,12 +14,12 @@ MOST_CONVERSATIONS, MOST_NAMES = 8_000_000, 4_000_000
 
 def _conversations(flows: pl.LazyFrame) -> pl.LazyFrame:
     flows = flows.filter("final", pl.col("service").ne_missing("arp")).drop_nulls(["src_ip", "dst_ip", "start"])
-    flows = flows.with_columns(port=pl.when(attempts.IS_ICMP).then("src_port").otherwise("dst_port"))
+    flows = flows.with_columns(port=ASKED_PORT)
     rows = flows.select(
-        **ends() | {"port": attempts.PORT},
+        **ends() | {"port": PORT},
         sent=pl.col("src_bytes").fill_null(0),
         received=pl.col("dst_bytes").fill_null(0),
-        outcome=attempts.outcome(),
+        outcome=outcome(),
     )
     return by_time(rows, window=WINDOW)
 

@@ -1,28 +1,30 @@
 """One module for each behaviour. Detectors score and explain; they never print or store."""
 
-from importlib import import_module
+from oddwire.detectors import arp_spoofing, protocol_violation, signatures
+from oddwire.detectors.control import beacon, exfiltration, remote_control
+from oddwire.detectors.floods import flood, request_flood, slow_exhaustion
+from oddwire.detectors.guessing import password_guessing
+from oddwire.detectors.names import dns_tunnel, generated_domains
+from oddwire.detectors.scans import background, host_sweep, port_scan, worm
+from oddwire.detectors.urls import smuggling, web_attack
 
-from oddwire.detectors.contract import Detector
-
-_MODULES = (
-    "arp_spoofing",
-    "background",
-    "beacon",
-    "dns_tunnel",
-    "exfiltration",
-    "flood",
-    "generated_domains",
-    "host_sweep",
-    "password_guessing",
-    "port_scan",
-    "protocol_violation",
-    "remote_control",
-    "request_flood",
-    "signatures",
-    "slow_exhaustion",
-    "smuggling",
-    "web_attack",
-    "worm",
+DETECTORS = (
+    port_scan.DETECTOR,
+    host_sweep.DETECTOR,
+    worm.DETECTOR,
+    background.DETECTOR,
+    password_guessing.DETECTOR,
+    flood.DETECTOR,
+    request_flood.DETECTOR,
+    slow_exhaustion.DETECTOR,
+    beacon.DETECTOR,
+    remote_control.DETECTOR,
+    exfiltration.DETECTOR,
+    dns_tunnel.DETECTOR,
+    generated_domains.DETECTOR,
+    web_attack.DETECTOR,
+    smuggling.DETECTOR,
+    protocol_violation.DETECTOR,
+    arp_spoofing.DETECTOR,
+    signatures.DETECTOR,
 )
-
-DETECTORS: tuple[Detector, ...] = tuple(import_module(f"{__name__}.{name}").DETECTOR for name in _MODULES)

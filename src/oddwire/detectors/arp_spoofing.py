@@ -5,9 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from oddwire.detectors.attempts import time_taken
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.episodes import commonest, each_episode, finding
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
 from oddwire.records.incidents import WINDOW, Finding
 from oddwire.records.severity import Severity
 from oddwire.records.tables import EPOCH

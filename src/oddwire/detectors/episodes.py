@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 
 from oddwire.records.activity import extent_of
-from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding
+from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding, Picture
 from oddwire.records.severity import Severity
+from oddwire.records.wording import duration
 
-SAMPLE_SIZE = 10
+SAMPLE_SIZE, MOST_POINTS = 10, 300
 
 
 def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> pl.DataFrame:
@@ -44,3 +45,13 @@ def commonest(values: pl.Series) -> list[Any]:
 def finding(rows: pl.DataFrame, *, kind: str, severity: Severity, **explanation: Any) -> Finding:
     activity = rows.select(*ACTIVITY_KEYS, "flows", "first_seen", "last_seen")
     return Finding(kind=kind, severity=severity, activity=activity, **explanation, **extent_of(activity))
+
+
+def time_taken(rows: pl.DataFrame) -> str:
+    return duration(rows.select(pl.max("last_seen") - pl.min("first_seen")).item())
+
+
+def picture(points: pl.DataFrame, x_label: str, y_label: str, *, bars: bool = False) -> Picture:
+    """Thin out two columns of points, keeping the last."""
+    x, y = points.reverse().gather_every(len(points) // MOST_POINTS + 1).reverse()
+    return Picture(x_label, y_label, x.to_list(), y.to_list(), bars)

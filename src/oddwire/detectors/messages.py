@@ -1,17 +1,15 @@
 """What the detectors of DNS look-ups and web requests share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.episodes import finding
+from oddwire.detectors.episodes import picture
 from oddwire.detectors.tallies import FIRST_AND_LAST, ends
-from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding, Picture
+from oddwire.records.incidents import WINDOW, Picture
 from oddwire.records.networks import Networks
 
 MOST_ROWS = 400_000
-MOST_POINTS = 200
 VARIANTS = 1024  # so many distinct messages are told apart for each host, site and hour
 
 _ENDS = ends("time", "time")
@@ -51,9 +49,4 @@ def outgoing(rows: pl.DataFrame, home: Networks, subject: str) -> pl.DataFrame:
 
 def running_total(rows: pl.DataFrame, amount: pl.Expr, title: str) -> Picture:
     points = rows.group_by("first_seen").agg(total=amount).sort("first_seen").with_columns(pl.col("total").cum_sum())
-    points = points.reverse().gather_every(len(points) // MOST_POINTS + 1).reverse()
-    return Picture("", title, points["first_seen"].to_list(), points["total"].to_list())
-
-
-def finding_of(rows: pl.DataFrame, **explanation: Any) -> Finding:
-    return finding(rows.group_by(ACTIVITY_KEYS).agg(MEASURES), **explanation)
+    return picture(points, "time", title)

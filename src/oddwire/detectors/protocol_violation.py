@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from oddwire.detectors import attempts
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
+from oddwire.detectors.scans import attempts
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import as_numbers
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT

@@ -5,9 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.attempts import ATTEMPTS, IS_ICMP, IS_PROBE, STRANGERS_THAT_SHOW_EXPOSURE, time_taken
+from oddwire.detectors.columns import ASKED_PORT
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding
+from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, time_taken
+from oddwire.detectors.outcomes import IS_PROBE
+from oddwire.detectors.scans.attempts import ATTEMPTS, STRANGERS_THAT_SHOW_EXPOSURE
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import Networks
 from oddwire.records.protocols import TCP, UDP
@@ -43,7 +45,7 @@ def _rows(alerts: pl.LazyFrame) -> pl.LazyFrame:
         priority=pl.when(is_informational).then(priority.clip(CONTEXT)).otherwise(priority),
         source="src_ip",
         target="dst_ip",
-        port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+        port=ASKED_PORT,
         window=time.dt.truncate(WINDOW),
         hits=pl.lit(1, pl.Int64),
         first_seen=time,

@@ -1,4 +1,4 @@
-"""What the detectors of floods and guessing share: columns to count by, and sums that outlast their cap."""
+"""Columns to count by, and sums that merge in any order."""
 
 from datetime import timedelta
 
@@ -10,7 +10,8 @@ from oddwire.records.protocols import TCP
 MINUTE = timedelta(minutes=1)
 UNNAMED_SERVER = "the server"  # its own log does not give its address
 WEB_PORTS = [80, 443, 8000, 8080, 8443]
-HEADERS, IPV6_EXTRA, HANDSHAKE_OPTIONS = 52, 20, 20  # of IPv4 and TCP with timestamps
+TCP_HEADERS, DATAGRAM_HEADERS, IPV6_EXTRA = 40, 28, 20  # with the IP header
+TIMESTAMPS, HANDSHAKE_OPTIONS = 12, 20
 EMPTY_CONNECTION = 400  # bytes from one side; of the rest of a small one, about half is data
 
 FLOWS = pl.col("flows")
@@ -22,6 +23,7 @@ CAN_BE_COUNTED = pl.col("final") & pl.all_horizontal(pl.col("start", "src_ip", "
 IS_CONNECTION = CAN_BE_COUNTED & (pl.col("proto") == TCP) & (pl.col("src_packets") >= 3).fill_null(True)
 IS_ANSWERED = pl.coalesce(pl.col("dst_packets") > 0, pl.col("dst_bytes") > 0, pl.col("state") != "S0")
 IS_WEB = pl.col("dst_port").is_in(WEB_PORTS) | (pl.col("service") == "http")
+_BITS = pl.Series([1 << place for place in range(64)], dtype=pl.UInt64)
 _COLUMNS_USED = pl.exclude(r"^.*_(size|gap)_.*$", "first_sizes", "community_id", "dst_name")
 
 
@@ -49,15 +51,19 @@ def by_time(rows: pl.LazyFrame, **lengths: timedelta) -> pl.LazyFrame:
 
 
 def payload(side: str) -> pl.Expr:
-    """Give a TCP side's bytes of data, or an estimate where the input counts only whole packets, or not even those."""
-    headers = HEADERS + IPV6_EXTRA * pl.col("src_ip").str.contains(":", literal=True)
-    estimate = pl.col(f"{side}_bytes") - headers * pl.col(f"{side}_packets") - HANDSHAKE_OPTIONS
-    return pl.coalesce(f"{side}_payload_bytes", estimate, (pl.col(f"{side}_bytes") - EMPTY_CONNECTION) // 2).clip(0)
+    """Give a side's bytes of data, or an estimate where the input counts only whole packets, or not even those."""
+    size, packets, is_tcp = pl.col(f"{side}_bytes"), pl.col(f"{side}_packets"), pl.col("proto") == TCP
+    size -= IPV6_EXTRA * pl.col("src_ip").str.contains(":", literal=True) * packets.fill_null(0)
+    has_timestamps = size >= (TCP_HEADERS + TIMESTAMPS) * packets
+    of_segments = size - (TCP_HEADERS + TIMESTAMPS * has_timestamps) * packets - HANDSHAKE_OPTIONS
+    of_tcp = pl.coalesce(of_segments, (size - EMPTY_CONNECTION) // 2)
+    estimate = pl.when(is_tcp).then(of_tcp).otherwise(size - DATAGRAM_HEADERS * packets.fill_null(0))
+    return pl.coalesce(f"{side}_payload_bytes", estimate).clip(0)
 
 
 def bit(number: pl.Expr) -> pl.Expr:
     """Make a set of one of 64 members, which merges with others by bitwise OR."""
-    return pl.lit(2, pl.UInt64).pow((number % 64).cast(pl.UInt32))
+    return pl.lit(_BITS).gather(number % 64)
 
 
 def sizes(size: pl.Expr) -> dict[str, pl.Expr]:

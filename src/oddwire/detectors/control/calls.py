@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import polars as pl
 
-from oddwire.detectors.attempts import IS_ICMP, PROTO
+from oddwire.detectors.columns import ASKED_PORT, IS_ECHO, PROTO
 from oddwire.detectors.contract import Reduction
-from oddwire.records.protocols import ICMP, ICMPV6, TCP, UDP
+from oddwire.detectors.tallies import bit, payload
+from oddwire.records.protocols import TCP, UDP
 from oddwire.records.tables import SIDES
 
 MOST_CALLS, MOST_NAMES = 1_000_000, 500_000
@@ -19,7 +20,6 @@ FTP_DATA, DNS_OVER_TLS = 20, 853
 HOUSEKEEPING_PORTS = [53, 67, 68, 123, 137, 138, 546, 547, DNS_OVER_TLS, 1900, 5353, 5355]
 
 _STATE, _SERVICE = pl.col("state"), pl.col("service")
-_BITS = pl.Series([1 << second for second in range(60)], dtype=pl.UInt64)
 _ROUTE = ("source", "target", "proto", "port")
 _MEASURES = (
     pl.col("seconds").bitwise_or(),
@@ -29,26 +29,18 @@ _MEASURES = (
 )
 
 
-def _payload(side: str) -> pl.Expr:
-    """Where only packets are measured, take off the headers: TCP's with time stamps, if there is room for them."""
-    size, packets = pl.col(f"{side}_bytes"), pl.col(f"{side}_packets").fill_null(0)
-    header = pl.when(PROTO != TCP).then(28).when(size >= 52 * packets).then(52).otherwise(40)
-    return pl.coalesce(f"{side}_payload_bytes", (size - header * packets).clip(0))
-
-
 def _moment(time: pl.Expr) -> dict[str, pl.Expr]:
     """A minute, and a bit for the second within it."""
     second = time.to_physical() // 1_000_000
-    return {"minute": (second // 60).cast(pl.Int32), "seconds": pl.lit(_BITS).gather(second % 60), "first_seen": time}
+    return {"minute": (second // 60).cast(pl.Int32), "seconds": bit(second % 60), "first_seen": time}
 
 
 _ANSWERED = pl.coalesce("dst_packets", "dst_bytes", 1) > 0
 # A capture may lack the replies, but a source that acknowledges them got them.
 _CONNECTED = (_ANSWERED | (pl.col("src_ack") > 0)) & ~_STATE.is_in(["REJ", "RSTOS0"]).fill_null(False)
-_IS_ECHO = ((PROTO == ICMP) & (pl.col("src_port") == 8)) | ((PROTO == ICMPV6) & (pl.col("src_port") == 128))
 _HOUSEKEEPING = pl.col("dst_port").is_in(HOUSEKEEPING_PORTS) & ((PROTO == UDP) | (pl.col("dst_port") == DNS_OVER_TLS))
 IS_CALL = (
-    pl.when(PROTO == TCP).then(_CONNECTED).otherwise(_ANSWERED & ((PROTO == UDP) | _IS_ECHO))
+    pl.when(PROTO == TCP).then(_CONNECTED).otherwise(_ANSWERED & ((PROTO == UDP) | IS_ECHO))
     & ~_HOUSEKEEPING.fill_null(False)
     & _SERVICE.ne_missing("dns")
     & pl.all_horizontal(pl.col("src_ip", "dst_ip", "start").is_not_null())
@@ -56,19 +48,19 @@ IS_CALL = (
 # RFC 792 has a reply repeat its request, and ping sends one size.
 _REQUEST, _REPLY = (pl.col(f"{side}_bytes") / pl.col(f"{side}_packets") for side in SIDES)
 _ECHOES_DIFFER = (_REPLY > _REQUEST + 8) | ((_REQUEST.floor() != _REQUEST) & (_REQUEST > 2 * USUAL_ECHO))
-ECHOES_CARRY_DATA = (_IS_ECHO & _ECHOES_DIFFER & (pl.col("dst_packets") >= FEWEST_ECHOES)).fill_null(False)
+ECHOES_CARRY_DATA = (IS_ECHO & _ECHOES_DIFFER & (pl.col("dst_packets") >= FEWEST_ECHOES)).fill_null(False)
 
 
 def _calls(flows: pl.LazyFrame) -> pl.LazyFrame:
     final, lasted = pl.col("final"), pl.col("end") - pl.col("start")
     opened = (PROTO != TCP) | pl.coalesce(pl.col("src_syn") > 0, ~_STATE.is_in(["OTH", "SH", "SHR", "RSTRH"]), True)
-    sent, received = _payload("src"), _payload("dst")
+    sent, received = payload("src"), payload("dst")
     return flows.filter(IS_CALL, (final & opened) | (lasted >= LONG)).select(
         PROTO,
         service=_SERVICE.fill_null(pl.when(pl.col("src_port") == FTP_DATA).then(pl.lit("ftp-data"))),
         source="src_ip",
         target="dst_ip",
-        port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+        port=ASKED_PORT,
         own_port="src_port",
         **_moment(pl.col("start")),
         last_seen=pl.coalesce("end", "start"),

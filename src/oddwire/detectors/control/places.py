@@ -10,7 +10,7 @@ from oddwire.detectors.contract import Scene
 from oddwire.detectors.control.calls import ANSWERS, CALLS, HELLOS, REQUESTS
 from oddwire.detectors.control.ports import IS_BORROWED_PORT, IS_ODD_PORT
 from oddwire.records.domains import registered_domain
-from oddwire.records.networks import NO_SINGLE_HOST, as_numbers
+from oddwire.records.networks import NO_SINGLE_HOST
 
 CACHED_FOR = timedelta(minutes=5)  # so long into a log, an address may come from an earlier look-up
 BUSIEST_SOURCES = 200  # enough to tell a network from a lone host
@@ -61,9 +61,8 @@ class Places:
 
     def from_home(self, channels: pl.DataFrame) -> pl.DataFrame:
         """Keep the channels from a home host to a single host, and mark those that stay `inside`."""
-        source, target = (pl.lit(as_numbers(channels[end])) for end in ("source", "target"))
-        channels = channels.with_columns(inside=self._home.contain(target))
-        return channels.filter(self._home.contain(source), ~NO_SINGLE_HOST.contain(target), SOURCE != TARGET)
+        channels = channels.filter(self._home.hold("source"), ~NO_SINGLE_HOST.hold("target"), SOURCE != TARGET)
+        return channels.with_columns(inside=self._home.hold("target"))
 
     def described(self, channels: pl.DataFrame) -> pl.DataFrame:
         """Add to each channel what speaks for and against its place."""
@@ -131,7 +130,7 @@ class Places:
     def _hosts(self) -> pl.Series:
         """Some home hosts, the busiest first."""
         sources = self._calls.group_by(SOURCE).len().top_k(BUSIEST_SOURCES, by=["len", "source"])
-        sources = sources.filter(self._home.contain(pl.lit(as_numbers(sources["source"]))))
+        sources = sources.filter(self._home.hold("source"))
         return sources.sort("len", "source", descending=True)["source"]
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from oddwire.detectors.attempts import IS_ICMP, PORT, PROTO
+from oddwire.detectors.columns import IS_ICMP, PORT, PROTO
 from oddwire.records.protocols import TCP
 
 _USUAL = (

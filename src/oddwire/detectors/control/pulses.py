@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from oddwire.detectors.attempts import IS_ICMP, PROTO
+from oddwire.detectors.columns import ASKED_PORT, PROTO
 from oddwire.detectors.contract import Reduction
 from oddwire.detectors.control import calls, rhythm
 from oddwire.records.protocols import TCP
@@ -25,7 +25,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
         "service",
         source="src_ip",
         target="dst_ip",
-        port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"),
+        port=ASKED_PORT,
         first_seen="start",
         last_seen="end",
         sent="src_payload_bytes",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from oddwire.detectors.attempts import IS_ICMP, PORT, PROTO, SERVICE
+from oddwire.detectors.columns import IS_ICMP, PORT, PROTO, SERVICE
 from oddwire.detectors.control import ports
 from oddwire.detectors.control.calls import ANSWERS, HELLOS, REQUESTS
 from oddwire.detectors.control.places import NAME, TARGET, Places

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.detectors import attempts
+from oddwire.detectors.columns import SERVICE
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import commonest, each_episode, finding
-from oddwire.detectors.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
+from oddwire.detectors.floods.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.outcomes import IS_PROBE
+from oddwire.detectors.scans import attempts
 from oddwire.records.incidents import Finding
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -17,7 +19,7 @@ MOST_TARGETS = 256  # those probed less share one finding
 
 def _explain(rows: pl.DataFrame) -> Finding:
     sources, hosts = rows["source"].n_unique(), rows["target"].n_unique()
-    services = rows.select(attempts.SERVICE)["service"]
+    services = rows.select(SERVICE)["service"]
     probes = commonest(services)
     return finding(
         rows,
@@ -27,7 +29,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         anchor=rows["anchor"][0],
         summary=f"{counted(sources, 'outside address')} probed "
         f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} "
-        f"on {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}.",
+        f"on {listed(probes, services.n_unique())} in {time_taken(rows)}.",
         technique="T1595.001",
         forgeable=True,
         could_be="the probing that every address open to the Internet gets",
@@ -36,7 +38,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 
 def score(scene: Scene) -> Iterator[Finding]:
-    rows = attempts_outside_floods(scene).filter("background", attempts.IS_PROBE)
+    rows = attempts_outside_floods(scene).filter("background", IS_PROBE)
     busiest = rows.group_by("target").len().top_k(MOST_TARGETS, by=["len", "target"])["target"]
     anchor = pl.when(pl.col("target").is_in(busiest.implode())).then("target").otherwise(pl.lit("other hosts"))
     return map(_explain, each_episode(rows.with_columns(anchor=anchor), "anchor"))

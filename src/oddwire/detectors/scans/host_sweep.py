@@ -5,11 +5,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from oddwire.detectors import attempts
-from oddwire.detectors.attempts import FAILED, IS_PROBE, IS_SOLICITATION, OUTCOME, PORT, SERVED, SERVICE, TOUCHED
+from oddwire.detectors.columns import IS_ARP, IS_ICMP, IS_SOLICITATION, IS_WELL_KNOWN, PORT, PROTO, SERVICE
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
-from oddwire.detectors.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken, with_episodes
+from oddwire.detectors.floods.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.outcomes import FAILED, IS_PROBE, OUTCOME, SERVED, TOUCHED
+from oddwire.detectors.scans import attempts
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.protocols import UDP
 from oddwire.records.severity import Severity
@@ -28,7 +29,7 @@ CLIENT_PORTS = [25, 53, 80, 123, 443, 853]
 
 PROBE = ["source", "proto", "port"]
 NUMBER, AT_HOME = pl.col("number"), pl.col("at_home")
-RESOLVES_ADDRESS = attempts.IS_ARP | IS_SOLICITATION
+RESOLVES_ADDRESS = IS_ARP | IS_SOLICITATION
 LAST_BYTE = (NUMBER % 2**8).cast(pl.Int64)
 LAST_24_BITS = NUMBER % 2**24  # all that a solicitation's multicast group tells of its host
 
@@ -50,7 +51,7 @@ def _scattered_at_home() -> pl.Expr:
 
 
 def _scattered_outside() -> pl.Expr:
-    on_client_port = (PORT.is_in(CLIENT_PORTS) & ~attempts.IS_ICMP).any()
+    on_client_port = (PORT.is_in(CLIENT_PORTS) & ~IS_ICMP).any()
     fewest = pl.when(on_client_port).then(FEWEST_SCATTERED_ON_CLIENT_PORTS).otherwise(FEWEST_SCATTERED_OUTSIDE)
     return (fewest <= FAILURES) & (FAILED_SHARE >= 0.8)
 
@@ -87,18 +88,18 @@ def _without_routers(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
 
 def _without_swarms(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
     """Peers each pick a port, so in a swarm even the favourite port reaches fewer hosts than the rare ones do."""
-    ports = summary.filter(~AT_HOME, ~attempts.IS_WELL_KNOWN).join(rows, on="source", how="semi")
+    ports = summary.filter(~AT_HOME, ~IS_WELL_KNOWN).join(rows, on="source", how="semi")
     ports = ports.group_by(PROBE).agg(peers=NUMBER.n_unique()).filter(pl.col("peers") < FEWEST_HOSTS)
     rows = rows.join(ports.group_by("source").agg(pl.sum("peers")), on="source", how="left")
     dominates = NUMBER.n_unique().over(PROBE) >= pl.col("peers").fill_null(0)
-    return rows.filter(attempts.IS_WELL_KNOWN | dominates).select(summary.columns)
+    return rows.filter(IS_WELL_KNOWN | dominates).select(summary.columns)
 
 
 def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the rows that belong to sweeps."""
     rows = attempts.often_probing(summary.filter(~pl.col("background")), PROBE, FEWEST_HOSTS)
     # A DHCP server makes sure that an address is free before it offers it.
-    offers = summary.filter(attempts.PROTO == UDP, PORT == DHCP_CLIENT)
+    offers = summary.filter(PROTO == UDP, PORT == DHCP_CLIENT)
     rows = rows.join(offers, on=["source", "target"], how="anti")
     rows = _without_routers(rows, summary).with_columns(
         number=pl.when(IS_SOLICITATION).then(LAST_24_BITS).otherwise(NUMBER), at_home=AT_HOME | RESOLVES_ADDRESS
@@ -127,7 +128,7 @@ def _explain(usual: str | None, rows: pl.DataFrame) -> Finding:
         family=attempts.FAMILY,
         anchor=source,
         summary=f"{source} probed {counted(hosts, 'address')} from {lowest} to {highest} "
-        f"with {listed(probes, services.n_unique())} in {attempts.time_taken(rows)}; "
+        f"with {listed(probes, services.n_unique())} in {time_taken(rows)}; "
         f"{f'{answered.n_unique():,}' if len(answered) else 'none'} answered.",
         usual=usual,
         technique="T1018",

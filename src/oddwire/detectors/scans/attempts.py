@@ -4,90 +4,26 @@ from datetime import timedelta
 
 import polars as pl
 
+from oddwire.detectors.columns import ASKED_PORT, IS_ARP, IS_ICMP, IS_SOLICITATION, PORT, PROTO
 from oddwire.detectors.contract import Reduction
+from oddwire.detectors.outcomes import FAILED, IS_PROBE, OUTCOME, SERVED, TOUCHED, outcome
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
 from oddwire.records.networks import NO_SINGLE_HOST, Networks, as_numbers
 from oddwire.records.protocols import (
-    COMMON_SERVER_PORTS,
-    FIRST_EPHEMERAL_PORT,
-    FIRST_USER_PORT,
     ICMP,
     ICMPV6,
     NEIGHBOUR_SOLICITATION,
-    PROTOCOL_NAMES,
-    SCTP,
     TCP,
 )
 from oddwire.records.tables import TIME
-from oddwire.records.wording import duration
 
 FAMILY = "reconnaissance"
 
-# Of several attempts, the best outcome counts.
-FAILED = 0  # refused or unanswered
-TOUCHED = 1  # answered and dropped: an echo, an ARP reply, a half-open connection
-SERVED = 2  # a conversation
-
 MOST_ROWS = 1_000_000  # so that even in a full summary one source keeps every port of a host, or a whole /16
-MOST_STEALTH_PACKETS = 4  # more segments without a SYN are the middle of a connection
-MOST_PROBE_DATAGRAMS = 12  # Nmap retries up to ten times; more is a one-way stream
-LONGEST_HEADERS = 100  # of IPv6 and TCP with options
-BARE_RESET_SIZES = [40.0, 60.0]  # all that tells a closed port in a log without flags
 STRANGERS_THAT_SHOW_EXPOSURE = 10
 MARGIN = timedelta(seconds=5)  # between probes and the traffic that they cause
 ICMP_PROBES = [8, 13, 15, 17]  # echo, timestamp, information, address mask
 ICMPV6_PROBES = [128, NEIGHBOUR_SOLICITATION, 139]  # echo, neighbour, node information
-
-PROTO, PORT, OUTCOME = pl.col("proto"), pl.col("port"), pl.col("outcome")
-IS_PROBE = OUTCOME != SERVED
-IS_ARP = PROTO.is_null()
-IS_ICMP = PROTO.is_in([ICMP, ICMPV6]).fill_null(False)
-IS_SOLICITATION = PROTO.eq_missing(ICMPV6) & PORT.eq_missing(NEIGHBOUR_SOLICITATION)
-IS_WELL_KNOWN = ((PORT < FIRST_USER_PORT) | PORT.is_in(COMMON_SERVER_PORTS)).fill_null(False)
-
-_PROTO_NAME = PROTO.replace_strict(PROTOCOL_NAMES, default=pl.format("IP protocol {}", PROTO))
-SERVICE = (
-    pl.when(IS_ARP)
-    .then(pl.lit("ARP"))
-    .when(IS_SOLICITATION)
-    .then(pl.lit("neighbour discovery"))
-    .when(IS_ICMP)
-    .then(pl.lit("ICMP"))
-    .otherwise(pl.concat_str(PORT, _PROTO_NAME, separator="/", ignore_nulls=True))
-    .alias("service")
-)
-
-
-def _was_set(flag: str) -> pl.Expr:
-    """A flow export counts a flag only if it was never set, so there a null count means some."""
-    return (pl.col(f"src_{flag}") > 0).fill_null(pl.col("src_urg").is_not_null())
-
-
-def outcome() -> pl.Expr:
-    state, sent = pl.col("state"), pl.col("src_packets").fill_null(1)
-    received = pl.coalesce("dst_packets", pl.col("dst_bytes").sign(), pl.when(state == "S0").then(0))
-    outgrows_headers = (pl.col("src_bytes") > LONGEST_HEADERS * sent).fill_null(False)
-    has_data = pl.coalesce(pl.col("src_payload_bytes") > 0, _was_set("psh") | outgrows_headers)
-    # A source that acknowledges its own connection got an answer, even if the capture lacks it.
-    connected = _was_set("syn") & _was_set("ack")
-    brief = (sent <= MOST_STEALTH_PACKETS) | (pl.col("src_ack") == 0).fill_null(False)
-    bare_resets = (received <= sent) & (pl.col("dst_bytes") / received).is_in(BARE_RESET_SIZES)
-    no_payload = pl.col("src_payload_bytes") + pl.col("dst_payload_bytes") == 0
-    unanswered = (received == 0) & (~has_data | (pl.col("src_ack") == 0))
-    # Without a SYN, a segment for an ephemeral port is most likely a server's last word to its client.
-    stealthy = (PORT < FIRST_EPHEMERAL_PORT) & ((state == "RSTRH") | unanswered)
-    stealthy = brief & (stealthy | (state.is_null() & (unanswered | bare_resets | no_payload)))
-    refused = (state.is_in(["S0", "REJ", "RSTOS0"]) | stealthy) & ~connected
-    known_empty = (pl.col("src_ack") == 0) | (pl.col("src_payload_bytes") == 0)
-    half_open = brief & known_empty & ~has_data & ~connected & state.is_in(["S1", "RSTO"])
-    return (
-        pl.when(IS_ARP | IS_ICMP)
-        .then(pl.when(received == 0).then(FAILED).otherwise(TOUCHED))
-        .when(PROTO.is_in([TCP, SCTP]))
-        .then(pl.when(refused).then(FAILED).when(half_open).then(TOUCHED).otherwise(SERVED))
-        .otherwise(pl.when((received == 0) & (sent <= MOST_PROBE_DATAGRAMS)).then(FAILED).otherwise(SERVED))
-        .cast(pl.UInt8)
-    )
 
 
 def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -96,7 +32,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)).fill_null(True) | IS_SOLICITATION
     start = pl.col("start").fill_null(pl.lit(0, TIME))
     return (
-        flows.with_columns(port=pl.when(IS_ICMP).then("src_port").otherwise("dst_port"))
+        flows.with_columns(port=ASKED_PORT)
         .filter(tried, ~IS_ICMP | asks, PROTO.is_not_null() | (pl.col("service") == "arp"))
         .drop_nulls(["src_ip", "dst_ip"])
         .select(
@@ -191,7 +127,3 @@ def most_failures(summary: pl.DataFrame, found: pl.DataFrame, by: list[str], of:
     others = summary.filter(OUTCOME == FAILED, ~pl.col("background")).join(found, on="source", how="anti")
     most: int | None = others.group_by(by).agg(pl.n_unique(of)).select(pl.max(of)).item()
     return most
-
-
-def time_taken(rows: pl.DataFrame) -> str:
-    return duration(rows.select(pl.max("last_seen") - pl.min("first_seen")).item())

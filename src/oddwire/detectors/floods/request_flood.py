@@ -5,11 +5,12 @@ from functools import partial
 
 import polars as pl
 
-from oddwire.detectors import attempts, denial, tallies
+from oddwire.detectors import tallies
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.episodes import each_episode
+from oddwire.detectors.episodes import each_episode, time_taken
+from oddwire.detectors.floods import denial
+from oddwire.detectors.guessing.tries import ASKS_TO_LOG_IN, PATH
 from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, MINUTE, SECONDS, by_time, ends
-from oddwire.detectors.tries import ASKS_TO_LOG_IN, PATH
 from oddwire.records.incidents import WINDOW, Finding
 from oddwire.records.networks import Networks
 from oddwire.records.wording import counted
@@ -99,7 +100,7 @@ def _explain(scene: Scene, rows: pl.DataFrame) -> Finding:
     return denial.finding(
         rows,
         summary=f"{denial.senders(rows)} flooded {denial.victim(rows)} with {counted(count, f'similar {unit}')} "
-        f"in {attempts.time_taken(rows)}, up to {pace:,.0f} a second.",
+        f"in {time_taken(rows)}, up to {pace:,.0f} a second.",
         usual=_usual(rows, scene[REQUESTS if unit == "request" else CONNECTIONS]),
         technique="T1499.002",
         strength=strength,

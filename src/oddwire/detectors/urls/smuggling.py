@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from oddwire.detectors import messages
-from oddwire.detectors.attempts import time_taken
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import each_episode, with_episodes
-from oddwire.detectors.requests import CARRIER, REQUESTS, WHAT
+from oddwire.detectors.episodes import each_episode, finding, time_taken, with_episodes
+from oddwire.detectors.tallies import hourly
+from oddwire.detectors.urls.requests import CARRIER, REQUESTS, WHAT
 from oddwire.records.incidents import Finding
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -44,8 +44,8 @@ def _channels(scene: Scene) -> pl.DataFrame:
 
 def _explain(rows: pl.DataFrame) -> Finding:
     source, site, sent, distinct, clients = rows.select("source", SITE, "sent", "distinct", "clients").row(0)
-    return messages.finding_of(
-        rows,
+    return finding(
+        hourly(rows),
         kind="exfiltration",
         severity=Severity.MEDIUM,
         family="smuggling",

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from oddwire.detectors import messages
-from oddwire.detectors.attempts import time_taken
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.dns_cargo import CARGO, DOMAIN, LONG_NAME, RECEIVED, SENT
-from oddwire.detectors.episodes import commonest, with_episodes
+from oddwire.detectors.episodes import commonest, finding, time_taken, with_episodes
+from oddwire.detectors.names.dns_cargo import CARGO, DOMAIN, LONG_NAME, RECEIVED, SENT
+from oddwire.detectors.tallies import hourly
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
@@ -86,8 +86,8 @@ def _explain(rows: pl.DataFrame, channel: dict[str, Any]) -> Finding:
     # The summary holds a sample of a busy channel's messages, so its counts are lower bounds.
     sent, received = channel["sent"], channel["received"]
     cargo = [f"{size:,} in the {place}" for place, size in (("names", sent), ("answers", received)) if size]
-    return messages.finding_of(
-        rows,
+    return finding(
+        hourly(rows),
         kind="dns_tunnel",
         severity=Severity.HIGH if channel["strength"] >= UNMISTAKABLE else Severity.MEDIUM,
         family="DNS tunnel",

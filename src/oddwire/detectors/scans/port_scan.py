@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.detectors import attempts
-from oddwire.detectors.attempts import FAILED, IS_PROBE, OUTCOME, PORT, PROTO, SERVED, SERVICE
+from oddwire.detectors.columns import IS_ARP, IS_ICMP, IS_WELL_KNOWN, PORT, PROTO, SERVICE
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, with_episodes
-from oddwire.detectors.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, time_taken, with_episodes
+from oddwire.detectors.floods.surges import SURGES, attempts_outside_floods
+from oddwire.detectors.outcomes import FAILED, IS_PROBE, OUTCOME, SERVED
+from oddwire.detectors.scans import attempts
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT, UDP
 from oddwire.records.severity import Severity
@@ -20,7 +21,7 @@ EVIDENCE_AT_EACH_OF_SEVERAL, EVIDENCE_AT_SEVERAL = 5, 50  # a few ports of each 
 
 # What a failed port is worth. FTP, RPC and calls negotiate high ports, and fail on them for innocent reasons.
 FAILURE_WEIGHT = (
-    pl.when(attempts.IS_WELL_KNOWN)
+    pl.when(IS_WELL_KNOWN)
     .then(1.0)
     .when((PROTO == UDP) & (PORT >= FIRST_EPHEMERAL_PORT))
     .then(0.0)  # traceroute, and replies to multicast
@@ -34,7 +35,7 @@ PAIR = ["source", "target"]
 
 def scans(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the rows that belong to port scans."""
-    rows = summary.filter(~attempts.IS_ARP, ~attempts.IS_ICMP)
+    rows = summary.filter(~IS_ARP, ~IS_ICMP)
     rows = attempts.often_probing(rows, PAIR, EVIDENCE_AT_EACH_OF_SEVERAL)
     rows = rows.filter(~pl.col("background") | (IS_PROBE.sum().over(*PAIR, "window") >= UNMISTAKABLE_PORTS))
     rows = with_episodes(rows, PAIR, IS_PROBE)
@@ -61,7 +62,7 @@ def _explain(usual: str | None, rows: pl.DataFrame) -> Finding:
         family=attempts.FAMILY,
         anchor=source,
         summary=f"{source} tried {counted(ports, 'port')} of "
-        f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} in {attempts.time_taken(rows)}; "
+        f"{rows['target'][0] if hosts == 1 else counted(hosts, 'host')} in {time_taken(rows)}; "
         f"{listed(sample, len(open_ports)) or 'none'} answered.",
         usual=usual,
         technique="T1046",

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.detectors import attempts, denial
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import each_episode
-from oddwire.detectors.request_flood import CONNECTIONS
-from oddwire.detectors.surges import FORMS, PACKETS, SURGES
+from oddwire.detectors.episodes import each_episode, time_taken
+from oddwire.detectors.floods import denial
+from oddwire.detectors.floods.request_flood import CONNECTIONS
+from oddwire.detectors.floods.surges import FORMS, PACKETS, SURGES
 from oddwire.detectors.tallies import FLOWS
 from oddwire.records.incidents import WINDOW, Finding
 from oddwire.records.wording import counted
@@ -46,7 +46,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
     return denial.finding(
         rows,
         summary=f"{denial.senders(rows)} flooded {denial.victim(rows)} with "
-        f"{counted(packets, f'{FORMS[form].title} packet')} in {attempts.time_taken(rows)}, "
+        f"{counted(packets, f'{FORMS[form].title} packet')} in {time_taken(rows)}, "
         f"up to {pace:,.0f} a second.",
         technique=technique,
         strength=strength,

@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.attempts import IS_ICMP, PROTO
+from oddwire.detectors.columns import IS_ICMP, PROTO
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, pulses, rhythm, suspicion
 from oddwire.detectors.control.calls import CALLS, REQUESTS
 from oddwire.detectors.control.places import NAME, places_of, tidy_names, with_channels
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
+from oddwire.detectors.episodes import MOST_POINTS
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.protocols import TCP
 from oddwire.records.tables import TIME
@@ -20,7 +21,6 @@ from oddwire.records.wording import counted, duration
 
 LARGEST_CHECK_IN = 50_000  # bytes received, which leaves room for a chain of certificates; more is a stream
 STEADY_SHARE = 0.7
-POINTS_PICTURED = 300
 
 _CALLS = pl.col("calls")
 _SIZE = pl.col("sent") / pl.col("flows")
@@ -63,7 +63,7 @@ def _beating(minutes: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _picture(gaps: pl.DataFrame) -> Picture:
-    shown = gaps.head(POINTS_PICTURED)
+    shown = gaps.head(MOST_POINTS)
     times = (shown["time"] * 10**6).cast(TIME)
     return Picture("time", "seconds since the last check-in", times.to_list(), shown["gap"].to_list())
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from oddwire.detectors import messages
 from oddwire.detectors.contract import Reduction
-from oddwire.detectors.spelling import randomness
+from oddwire.detectors.names.spelling import randomness
 from oddwire.records.domains import has_public_suffix, registered_domain
 from oddwire.records.incidents import ACTIVITY_KEYS
 

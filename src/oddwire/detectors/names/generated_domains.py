@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from oddwire.detectors import messages
-from oddwire.detectors.attempts import time_taken
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.episodes import commonest, each_episode, with_episodes
-from oddwire.detectors.spelling import randomness
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken, with_episodes
+from oddwire.detectors.names.spelling import randomness
+from oddwire.detectors.tallies import hourly
 from oddwire.records.domains import has_public_suffix, registered_domain
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.severity import Severity
@@ -90,8 +90,8 @@ def _explain(rows: pl.DataFrame) -> Finding:
     failed, random = rows.select(failed=_domains(FAILED), random=_FAILED_RANDOM).row(0)
     sample = commonest(rows.filter(FAILED, RANDOM | (random < FEWEST_RANDOM))["domain"])
     resolved = commonest(rows.filter(RESOLVED)["domain"])
-    return messages.finding_of(
-        rows,
+    return finding(
+        hourly(rows),
         kind="generated_domains",
         severity=Severity.MEDIUM,
         family="generated domains",

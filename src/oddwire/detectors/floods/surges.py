@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from oddwire.detectors import attempts
-from oddwire.detectors.attempts import IS_ICMP, PORT, PROTO, SERVED
+from oddwire.detectors.columns import IS_ECHO, IS_ICMP, PORT, PROTO
 from oddwire.detectors.contract import Reduction, Scene
+from oddwire.detectors.outcomes import MOST_PROBE_DATAGRAMS, MOST_STEALTH_PACKETS, SERVED, outcome
+from oddwire.detectors.scans import attempts
 from oddwire.detectors.tallies import (
     CAN_BE_COUNTED,
     FIRST_AND_LAST,
@@ -20,7 +21,7 @@ from oddwire.detectors.tallies import (
 )
 from oddwire.records.incidents import WINDOW
 from oddwire.records.networks import Networks
-from oddwire.records.protocols import FIRST_USER_PORT, ICMP, ICMPV6, TCP, UDP
+from oddwire.records.protocols import FIRST_USER_PORT, TCP, UDP
 
 
 class Form(NamedTuple):
@@ -72,12 +73,12 @@ def _form() -> pl.Expr:
     unanswered = ~IS_ANSWERED
     no_syn = state.is_in(["OTH", "RSTRH", "SH"]) | (pl.col("src_syn") == 0)
     # A longer flow with no SYN and no answer is one direction of a real connection.
-    stray = no_syn & ((state == "RSTRH") | (unanswered & (PACKETS <= attempts.MOST_STEALTH_PACKETS)))
-    attempt = (attempts.outcome() != SERVED) | ((state == "S1") & (PACKETS == 1))
+    stray = no_syn & ((state == "RSTRH") | (unanswered & (PACKETS <= MOST_STEALTH_PACKETS)))
+    attempt = (outcome() != SERVED) | ((state == "S1") & (PACKETS == 1))
     tcp = pl.when(stray & (size >= BULKY)).then(form("junk")).when(stray).then(form("stray"))
     one_side_of_quic = service.eq_missing("quic") | ((PORT == HTTPS) & (size < BULKY))
     udp = (
-        pl.when(PACKETS > attempts.MOST_PROBE_DATAGRAMS)
+        pl.when(PACKETS > MOST_PROBE_DATAGRAMS)
         .then(
             pl.when(((PORT < FIRST_USER_PORT) | (size < TINY)) & ~one_side_of_quic)
             .then(form("misplaced stream"))
@@ -94,7 +95,7 @@ def _form() -> pl.Expr:
         .then(tcp.when(attempt).then(form("syn")))
         .when(PROTO == UDP, unanswered, ~PORT.is_in(ONE_WAY_PORTS))
         .then(udp)
-        .when(((PROTO == ICMP) & (PORT == 8)) | ((PROTO == ICMPV6) & (PORT == 128)))
+        .when(IS_ECHO)
         .then(form("echo"))
     )
 
@@ -110,7 +111,7 @@ def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     # Most one-way datagrams are announcements to a group.
     to_group = pl.col("target").str.contains(r"^(22[4-9]\.|23\d\.|255\.|ff..:)")
     rows = rows.with_columns(form=pl.when(~to_group).then(_form())).drop_nulls("form")
-    retries = (pl.col("form") == "syn") & (PACKETS <= attempts.MOST_PROBE_DATAGRAMS)
+    retries = (pl.col("form") == "syn") & (PACKETS <= MOST_PROBE_DATAGRAMS)
     one_sample = pl.col("first_seen") == pl.col("last_seen")  # which an exporter's sampling rate multiplies
     rows = rows.select(
         *("proto", "port", "form", "flows", "first_seen", "last_seen"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.attempts import PORT, PROTO
+from oddwire.detectors.columns import PORT, PROTO
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, suspicion
 from oddwire.detectors.control.calls import CALLS

@@ -5,12 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.attempts import ATTEMPTS, FAILED, IS_ICMP, OUTCOME, PORT, PROTO
+from oddwire.detectors.columns import IS_ICMP, PORT, PROTO
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.control import ports, suspicion
 from oddwire.detectors.control.calls import CALLS, HOUSEKEEPING_PORTS, LONG
 from oddwire.detectors.control.places import NAME, Places, places_of
 from oddwire.detectors.control.suspicion import INSIDE, Channel, Sign
+from oddwire.detectors.outcomes import FAILED, OUTCOME
+from oddwire.detectors.scans.attempts import ATTEMPTS
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import TCP, UDP
 from oddwire.records.wording import counted, duration, in_bytes

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from oddwire.detectors import messages
-from oddwire.detectors.attempts import STRANGERS_THAT_SHOW_EXPOSURE, time_taken
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import commonest, each_episode, with_episodes
-from oddwire.detectors.requests import CARRIER, GUESS, ORDINARY, REQUESTS, WHAT
-from oddwire.detectors.tallies import UNNAMED_SERVER
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken, with_episodes
+from oddwire.detectors.scans.attempts import STRANGERS_THAT_SHOW_EXPOSURE
+from oddwire.detectors.tallies import UNNAMED_SERVER, hourly
+from oddwire.detectors.urls.requests import CARRIER, GUESS, ORDINARY, REQUESTS, WHAT
 from oddwire.records.incidents import Finding
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -66,8 +66,8 @@ def _requests(rows: pl.DataFrame) -> str:
 
 def _explain_attack(rows: pl.DataFrame) -> Finding:
     source, strength, only_guesses = rows["source"][0], rows["strength"][0], (rows["what"] == GUESS).all()
-    return messages.finding_of(
-        rows,
+    return finding(
+        hourly(rows),
         kind="web_attack",
         severity=Severity.MEDIUM,
         family="web attack",
@@ -85,8 +85,8 @@ def _explain_attack(rows: pl.DataFrame) -> Finding:
 
 
 def _explain_probing(rows: pl.DataFrame) -> Finding:
-    return messages.finding_of(
-        rows,
+    return finding(
+        hourly(rows),
         kind="web_attack",
         severity=Severity.LOW,
         family="background",

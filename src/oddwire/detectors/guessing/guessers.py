@@ -3,8 +3,8 @@
 import polars as pl
 
 from oddwire.detectors.episodes import with_episodes
+from oddwire.detectors.guessing.tries import FAILED, PAIR
 from oddwire.detectors.tallies import MINUTE, bit
-from oddwire.detectors.tries import FAILED, PAIR
 
 FAILURES_TO_A_SUCCESS = 3  # Windows authentication draws two 401s before each page
 FEWEST_FAILURES, PER_MINUTE = 15, 4  # in an hour; a job that runs each minute tries at most three times

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.detectors import attempts, denial, tallies
+from oddwire.detectors import tallies
 from oddwire.detectors.contract import Detector, Reduction, Scene
-from oddwire.detectors.episodes import each_episode
+from oddwire.detectors.episodes import each_episode, time_taken
+from oddwire.detectors.floods import denial
 from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, LASTED, SECONDS, by_time, ends, payload
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.wording import counted
@@ -60,7 +61,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
     return denial.finding(
         rows,
         summary=f"{denial.senders(rows)} held {counted(at_once, 'connection')} to {denial.victim(rows)} "
-        f"open at once with {form}, for {attempts.time_taken(rows)}.",
+        f"open at once with {form}, for {time_taken(rows)}.",
         technique="T1499.002",
         strength=strength,
         could_be="a proxy whose clients wait for events, or a server that hangs",

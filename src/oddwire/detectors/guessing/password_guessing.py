@@ -5,12 +5,13 @@ from functools import partial
 
 import polars as pl
 
-from oddwire.detectors import attempts, guessers
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import commonest, each_episode, finding
-from oddwire.detectors.guessers import ACCOUNTS, FAILURES, INBOUND, IS_VERDICT, TRIES
+from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
+from oddwire.detectors.guessing import guessers
+from oddwire.detectors.guessing.guessers import ACCOUNTS, FAILURES, INBOUND, IS_VERDICT, TRIES
+from oddwire.detectors.guessing.tries import FAILED, SESSIONS, VERDICTS, WEB_ANSWERS, all_tries
+from oddwire.detectors.scans import attempts
 from oddwire.detectors.tallies import UNNAMED_SERVER, hourly
-from oddwire.detectors.tries import FAILED, SESSIONS, VERDICTS, WEB_ANSWERS, all_tries
 from oddwire.records.incidents import Finding
 from oddwire.records.networks import Networks
 from oddwire.records.severity import Severity
@@ -64,7 +65,7 @@ def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
         summary=f"{_named(rows['source'], 'address')} made "
         f"{counted(failures, TRIED[seen_in].format(listed(services, len(services))))} "
         f"{f'as {accounts:,} or more users ' if accounts > 1 else ''}at {_named(rows['target'], 'host')} "
-        f"in {attempts.time_taken(rows)}; {outcome}.",
+        f"in {time_taken(rows)}; {outcome}.",
         usual=_usual(rows, tries),
         technique="T1110.003" if sprays and not crowd else "T1110.001",
         strength=max(strength, 1.0),

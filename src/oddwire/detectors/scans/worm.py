@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from oddwire.detectors import attempts, host_sweep
-from oddwire.detectors.attempts import FAILED, IS_PROBE, OUTCOME, SERVED, SERVICE
+from oddwire.detectors.columns import IS_ARP, PORT, PROTO, SERVICE
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import SAMPLE_SIZE, finding, with_episodes
-from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding, Picture
+from oddwire.detectors.episodes import SAMPLE_SIZE, finding, picture, time_taken, with_episodes
+from oddwire.detectors.outcomes import FAILED, IS_PROBE, OUTCOME, SERVED
+from oddwire.detectors.scans import attempts, host_sweep
+from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -17,16 +18,15 @@ FEWEST_TARGETS, FAILED_SHARE = 10, 1 / 3  # members of a cluster know their peer
 FEWEST_NEIGHBOURS = 3
 FEWEST_INFECTIONS, UNMISTAKABLE_INFECTIONS = 2, 10
 PEER_PORTS = [7680]  # Windows fetches updates from whichever neighbours are still there
-MOST_POINTS = 300
 
 BEGAN, AT_HOME, HOUR = pl.col("began"), pl.col("at_home"), ["source", "window"]
 
 
 def _fanning_out(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the episodes in which a host tries one port on many others, and say when each `began`."""
-    rows = summary.filter(attempts.PROTO == TCP, ~attempts.PORT.is_in(PEER_PORTS), ~pl.col("background"))
+    rows = summary.filter(PROTO == TCP, ~PORT.is_in(PEER_PORTS), ~pl.col("background"))
     # On its own link, a host's wrong guesses get no further than ARP.
-    misses = attempts.often_probing(summary.filter(attempts.IS_ARP, OUTCOME == FAILED), HOUR, FEWEST_TARGETS)
+    misses = attempts.often_probing(summary.filter(IS_ARP, OUTCOME == FAILED), HOUR, FEWEST_TARGETS)
     misses = host_sweep.sweeps(misses) if len(misses) else misses
     rows = rows.join(misses.group_by(HOUR).agg(searched=pl.min("first_seen")), on=HOUR, how="left")
     searches = pl.col("searched").is_not_null() & AT_HOME
@@ -61,7 +61,7 @@ def _explain(infections: pl.DataFrame, rows: pl.DataFrame, sweeps: pl.DataFrame)
         generations[host] = generations.setdefault(parent, 0) + 1
     first, service, hosts = infections["parent"][0], rows.select(SERVICE)["service"][0], len(infections)
     depth = max(generations.values())
-    growth = infections.with_row_index(offset=2).gather_every(hosts // MOST_POINTS + 1)
+    growth = infections.with_row_index(offset=2).select("began", "index")
     # With its hosts' other sweeps, so that those join this incident.
     activity = pl.concat([rows.select(sweeps.columns), sweeps.join(rows, on=HOUR, how="semi")])
     return finding(
@@ -72,13 +72,13 @@ def _explain(infections: pl.DataFrame, rows: pl.DataFrame, sweeps: pl.DataFrame)
         anchor=first,
         summary=f"Starting from {first}, {counted(hosts, 'host')} in {counted(depth, 'generation')} "
         f"were reached on {service} and then tried it on others, {counted(rows['target'].n_unique(), 'address')} "
-        f"in {attempts.time_taken(rows)}.",
+        f"in {time_taken(rows)}.",
         usual=f"none of them had searched for {service} before it was reached",
         technique="T1210",
         strength=hosts / FEWEST_INFECTIONS,
         unmistakable=hosts >= UNMISTAKABLE_INFECTIONS,
         could_be="software that installs itself from peer to peer, or scanners that start one another",
-        picture=Picture("time", "hosts spreading", growth["began"].to_list(), growth["index"].to_list()),
+        picture=picture(growth, "time", "hosts spreading"),
         evidence={
             "first_host": first,
             "hosts_infected": hosts,

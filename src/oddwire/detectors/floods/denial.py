@@ -4,14 +4,14 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors import attempts, episodes
+from oddwire.detectors import episodes
+from oddwire.detectors.columns import IS_ICMP, SERVICE
 from oddwire.detectors.tallies import UNNAMED_SERVER, hourly
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
 UNMISTAKABLE = 30  # times what its detector needs
-MOST_POINTS = 300
 
 
 def senders(rows: pl.DataFrame) -> str:
@@ -24,7 +24,7 @@ def senders(rows: pl.DataFrame) -> str:
 
 def victim(rows: pl.DataFrame) -> str:
     host = rows["target"][0] or UNNAMED_SERVER
-    services = rows.filter(~attempts.IS_ICMP).drop_nulls("port").select(attempts.SERVICE)["service"].unique()
+    services = rows.filter(~IS_ICMP).drop_nulls("port").select(SERVICE)["service"].unique()
     return f"{host} on {services[0]}" if len(services) == 1 else host
 
 
@@ -32,8 +32,7 @@ def _picture(rows: pl.DataFrame) -> Picture | None:
     if "pace" not in rows:
         return None
     minutes = rows.group_by("minute").agg(pl.max("pace")).sort("minute")
-    minutes = minutes.gather_every(len(minutes) // MOST_POINTS + 1)
-    return Picture("time", "each second", minutes["minute"].to_list(), minutes["pace"].to_list(), bars=True)
+    return episodes.picture(minutes, "time", "each second", bars=True)
 
 
 def finding(rows: pl.DataFrame, *, strength: float, evidence: dict[str, Any], **explanation: Any) -> Finding:

@@ -1,0 +1,1 @@
+"""Password guessing and spraying."""

@@ -1,0 +1,1 @@
+"""Attacks in DNS look-ups."""

@@ -1,0 +1,1 @@
+"""Scans, sweeps and worms, all from one summary of attempts."""
