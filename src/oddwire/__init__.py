@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from oddwire.api.scanning import *  # noqa: F403
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
+    from oddwire.api.verdicts import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
     from oddwire.errors import OddwireError as OddwireError
     from oddwire.errors import OddwireWarning as OddwireWarning
@@ -32,7 +33,8 @@ _EXPORTS = {
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
     "api.reporting": ("write_report",),
     "api.sites": ("allow", "allowances", "disallow", "history"),
-    "api.learning": ("label", "learn", "roll_back", "status", "unlabel", "verdicts"),
+    "api.learning": ("learn", "roll_back", "status"),
+    "api.verdicts": ("label", "proposals", "unlabel", "verdicts"),
     "api.scanning": ("demo", "scan"),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),

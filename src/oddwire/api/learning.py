@@ -1,6 +1,5 @@
-"""The commands that teach a site: `learn` from traffic, and `label` from an analyst."""
+"""The commands that teach a site from its traffic."""
 
-import getpass
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,12 +18,11 @@ from oddwire.incidents.grouping import group
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.learning import Status
-from oddwire.records.policy import Verdict
 from oddwire.site.folder import Site
 from oddwire.site.knowledge import Knowledge
 from oddwire.site.store import Store
 
-__all__ = ["label", "learn", "roll_back", "status", "unlabel", "verdicts"]
+__all__ = ["learn", "roll_back", "status"]
 
 
 @dataclass(frozen=True)
@@ -81,30 +79,6 @@ def status(site: PathLike) -> Status:
         return _status(Knowledge(database, opened.settings()), Store(database))
 
 
-def label(site: PathLike, incident: str, verdict: str, *, who: str | None = None) -> Verdict:
-    """Record that an incident is "benign" or an "attack". From the next scan on, its like follows."""
-    if verdict.lower() not in ("benign", "attack"):
-        raise OddwireError(f"a verdict is benign or attack, not {verdict!r}")
-    with (opened := Site(site)).writing() as database:
-        knowledge = Knowledge(database, opened.settings())
-        with knowledge.guarded():
-            knowledge.verdicts.add(
-                Store(database).find(incident), verdict.lower() == "attack", who or getpass.getuser()
-            )
-        return knowledge.verdicts.standing()[-1]
-
-
-def unlabel(site: PathLike, incident: str) -> Verdict:
-    """Undo an incident's latest verdict, and return it. An earlier one then stands again."""
-    with (opened := Site(site)).writing() as database:
-        return Knowledge(database, opened.settings()).verdicts.undo(Store(database).find(incident))
-
-
-def verdicts(site: PathLike) -> tuple[Verdict, ...]:
-    with (opened := Site(site)).reading() as database:
-        return Knowledge(database, opened.settings()).verdicts.standing()
-
-
 def _status(knowledge: Knowledge, store: Store) -> Status:
     judge, policy, hours = knowledge.judge(), knowledge.policy(), store.judged_hours()
     shown, _ = allowed_apart([incident for incident in store.incidents() if incident.p_value], policy.allow)
@@ -113,5 +87,5 @@ def _status(knowledge: Knowledge, store: Store) -> Status:
         promise=promise(judge.calibration, hours / HOURS_A_DAY, shown, confirmed) if judge else None,
         hosts=judge.group_sizes() if judge else {},
         lessons=knowledge.lessons.notes(),
-        verdicts=Counter("attack" if verdict.attack else "benign" for verdict in policy.verdicts),
+        verdicts=Counter(verdict.word for verdict in policy.verdicts),
     )

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from oddwire.baseline.judging import following
-from oddwire.baseline.likeness import Precedents
+from oddwire.baseline.following import as_shown
 from oddwire.baseline.observing import observed_days
 from oddwire.baseline.promise import promise
 from oddwire.baseline.summaries import REDUCTIONS
 from oddwire.detectors.contract import Reduction, Scene
 from oddwire.errors import OddwireError
-from oddwire.incidents.allowing import allowed_apart
 from oddwire.readers.inputs import PathLike
 from oddwire.records.incidents import Finding, Scan
 from oddwire.records.policy import require_budget
@@ -28,7 +26,7 @@ class SiteScan:
         self.settings = self._site.settings()
         with self._site.writing() as database:
             knowledge = Knowledge(database, self.settings)
-            self._precedents, self._judge = Precedents(knowledge.verdicts.standing()), knowledge.judge(budget)
+            self._verdicts, self._judge = knowledge.verdicts.standing(), knowledge.judge(budget)
         if budget is not None and not self._judge:
             raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
@@ -38,11 +36,11 @@ class SiteScan:
         return [self._site.folder / Path(name).expanduser() for name in names]
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
-        return following(self._precedents, self._judge.review(findings, scene) if self._judge else findings)
+        return self._judge.review(findings, scene) if self._judge else findings
 
     def keep(self, scan: Scan) -> Scan:
         with self._site.writing() as database:
             Store(database).add(scan, self._judge.hours["window"].unique() if self._judge else ())
-        shown, allowed = allowed_apart(scan, self.settings.allow)
+        shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)
         kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None
         return replace(scan, incidents=shown, allowed=allowed, promise=kept)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
+from oddwire.baseline.following import as_shown
 from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import allowed_apart, are_allowed
 from oddwire.incidents.grouping import incident_of
@@ -14,6 +15,7 @@ from oddwire.records.incidents import Incident
 from oddwire.site.folder import Site
 from oddwire.site.settings import add_allowances, remove_allowance
 from oddwire.site.store import Store
+from oddwire.site.verdicts import Verdicts
 
 __all__ = ["allow", "allowances", "disallow", "history"]
 
@@ -24,9 +26,10 @@ DAYS = {"d": 1, "w": 7, "y": 365}
 def history(site: PathLike, incident: str | None = None, *, allowed: bool = False) -> tuple[Incident, ...]:
     """Return the site's incidents, most urgent first, or the one with that id. `allowed` gives the hidden ones."""
     with (opened := Site(site)).reading() as database:
+        verdicts = Verdicts(database).standing()
         if incident:
-            return (Store(database).find(incident),)
-        shown, hidden = allowed_apart(Store(database).incidents(), opened.settings().allow)
+            return as_shown([Store(database).find(incident)], (), verdicts)[0]
+        shown, hidden = as_shown(Store(database).incidents(), opened.settings().allow, verdicts)
     return hidden if allowed else shown
 
 

@@ -1,6 +1,6 @@
 """Weighs a scan's findings against the baseline and the verdicts, and adds the anomalies."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,14 +83,3 @@ class Judge:
         if judged["score"] and judged["p_value"] <= judged["rate"]:
             return finding if finding.severity.is_alert else replace(finding, severity=Severity.MEDIUM)
         return replace(finding, severity=Severity.LOW) if finding.severity.is_alert else finding
-
-
-def following(precedents: Precedents, findings: Iterable[Finding]) -> Iterator[Finding]:
-    for finding in findings:
-        if precedents.say_attack(finding):
-            severity = finding.severity if finding.severity.is_alert else Severity.MEDIUM
-            yield replace(finding, severity=severity, unmistakable=True, precedent="attack")
-        elif precedents.say_benign(finding):
-            yield replace(finding, severity=Severity.INFO, precedent="benign")
-        else:
-            yield finding

@@ -2,36 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 
-from oddwire.records.incidents import Finding
+from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.policy import Verdict
 from oddwire.records.severity import Severity
 
-# What is harmless to call from one host is harmless from another. Not so for what may come to a host.
-OUTBOUND_KINDS = ("beacon", "remote_control", "exfiltration", "dns_tunnel")
+# A place that one host may call is harmless to call from another. Not so for uploads, nor for what comes to a host.
+OUTBOUND_KINDS = ("beacon", "dns_tunnel")
 LEAD = "most_unusual"  # in an anomaly's evidence
 STILL_ALIKE = 2  # times the strength that is known to be harmless
 DAYS_OF_A_ROUTINE = 3
+SUSPECT_FOR = timedelta(days=7)  # hosts get cleaned, and addresses change hands
+# The evidence that says what happened, and how much of it, where a finding's extent and strength do not.
+TRAITS = ("new", "got_in", "classes", "requests", "signatures", "indicators")
+AMOUNTS = ("bytes_sent", "alarms")
 # On the anomaly scorer's scale. What would alert with no baseline outranks any anomaly.
 ALERT_SCORE, NEAR_MISS_SCORE = 1000, 5
 
 
 def likenesses(finding: Finding) -> list[str]:
     """Findings are alike if they share one of these."""
-    if finding.kind == "anomaly":
-        return [f"anomaly {finding.evidence.get(LEAD)} {finding.anchor}"]
     place = finding.domains[0] if len(finding.domains) == 1 else finding.target
+    if finding.kind == "anomaly":
+        return [f"anomaly {finding.evidence.get(LEAD)} {finding.anchor} {place} {finding.port}"]
     sources = [finding.source, *(["any"] if place and finding.kind in OUTBOUND_KINDS else [])]
     return [f"{finding.kind} {source} {place} {finding.port}" for source in sources]
-
-
-def _suspicions(finding: Finding) -> list[str]:
-    """An attack casts a wider shadow: whatever else its source does, and whoever does the same to its target."""
-    shadows = [f"from {finding.source}"] if finding.source and finding.kind != "anomaly" else []
-    if finding.target and finding.kind == "anomaly":
-        shadows.append(f"anomaly {finding.evidence.get(LEAD)} to {finding.target} {finding.port}")
-    return [*likenesses(finding), *shadows]
 
 
 def routines(findings: Iterable[Finding], fewest_days: int = DAYS_OF_A_ROUTINE) -> dict[str, float]:
@@ -65,25 +61,67 @@ class Precedents:
             [finding for verdict in verdicts if verdict.attack == attack for finding in verdict.findings]
             for attack in (True, False)
         )
-        self._suspect = {shadow for finding in self.attacks for shadow in _suspicions(finding)}
-        self._harmless = routines(self.benign, 1)
-        self._cleared = defaultdict(list)
-        for finding in self.benign:
-            self._cleared[finding.kind, finding.anchor].append(finding)
+        self._cases: defaultdict[str, list[tuple[Verdict, Finding]]] = defaultdict(list)
+        for verdict in reversed(verdicts):
+            for finding in verdict.findings:
+                for key in (*likenesses(finding), *(_shadows(finding) if verdict.attack else ())):
+                    self._cases[key].append((verdict, finding))
 
-    def say_attack(self, finding: Finding) -> bool:
-        return not self._suspect.isdisjoint(_suspicions(finding)) and not self._was_cleared(finding)
+    def verdict_on(self, finding: Finding) -> Verdict | None:
+        """Its own comes first, then an attack's like, then a benign one's, and last an attack's shadow."""
+        alike, near = (
+            [case for key in keys for case in self._cases.get(key, ())]
+            for keys in (likenesses(finding), _shadows(finding))
+        )
+        cases = [(verdict, known) for verdict, known in alike if verdict.attack or _is_no_worse(finding, known)]
+        verdicts = (
+            *(verdict for verdict, known in cases if _is_part(finding, known)),
+            *(verdict for verdict, _ in cases if verdict.attack),
+            *(verdict for verdict, _ in cases if not finding.unmistakable),
+            *(verdict for verdict, known in near if _gap(finding, known) <= SUSPECT_FOR),
+        )
+        return next(iter(verdicts), None)
 
     def say_benign(self, finding: Finding) -> bool:
-        """What is unmistakable follows no other incident's verdict."""
-        follows = not finding.unmistakable and is_routine(finding, self._harmless) and not self.say_attack(finding)
-        return follows or self._was_cleared(finding)
+        return (verdict := self.verdict_on(finding)) is not None and not verdict.attack
 
-    def _was_cleared(self, finding: Finding) -> bool:
-        return any(
-            cleared.first_seen <= finding.first_seen
-            and finding.last_seen <= cleared.last_seen
-            and finding.flow_count <= cleared.flow_count
-            and finding.severity.rank <= max(cleared.severity.rank, Severity.MEDIUM.rank)
-            for cleared in self._cleared.get((finding.kind, finding.anchor), ())
-        )
+
+def _shadows(finding: Finding) -> list[str]:
+    """An attack casts suspicion on whatever else its source does, and on whoever does the same to its target."""
+    if finding.kind != "anomaly":
+        return [f"from {finding.source}"] if finding.source and not finding.forgeable else []
+    ends = [f"on {finding.anchor}", *([f"to {finding.target} {finding.port}"] if finding.target else [])]
+    return [f"{finding.evidence.get(LEAD)} {end}" for end in ends]
+
+
+def _gap(one: Finding, other: Finding) -> timedelta:
+    return max(one.first_seen - other.last_seen, other.first_seen - one.last_seen)
+
+
+def _is_part(finding: Finding, known: Finding) -> bool:
+    return (
+        known.first_seen <= finding.first_seen <= finding.last_seen <= known.last_seen
+        and finding.activity.join(known.activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True).is_empty()
+    )
+
+
+def _is_no_worse(finding: Finding, known: Finding) -> bool:
+    return (
+        finding.severity.rank <= max(known.severity.rank, Severity.MEDIUM.rank)
+        and all(new <= STILL_ALIKE * old for new, old in zip(_sizes(finding), _sizes(known), strict=True))
+        and _traits(finding) <= _traits(known)
+    )
+
+
+def _sizes(finding: Finding) -> list[float]:
+    evidence = finding.evidence
+    targets = len(finding.domains) or finding.target_count  # a name moves between addresses
+    lead = evidence.get("observed", {}).get(evidence.get(LEAD), 0)
+    return [finding.strength, finding.source_count, targets, lead, *(evidence.get(name, 0) for name in AMOUNTS)]
+
+
+def _traits(finding: Finding) -> set[str]:
+    """A rule's hit is known by its id, and an indicator's by its entry."""
+    lists = [items for name in TRAITS if isinstance(items := finding.evidence.get(name), list | dict)]
+    listed = (item for items in lists for item in items)
+    return {str(item.get("signature_id") or item["indicator"] if isinstance(item, dict) else item) for item in listed}

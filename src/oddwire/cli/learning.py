@@ -5,12 +5,11 @@ from typing import Annotated, Any
 import typer
 
 import oddwire
-from oddwire.cli.notes import note, progress_bar
+from oddwire.cli.notes import progress_bar
 from oddwire.cli.output_options import Format, FormatOption
 from oddwire.cli.reading import HomeNet, reads_traffic
-from oddwire.cli.sites import IncidentId, SiteFolder
+from oddwire.cli.sites import SiteFolder
 from oddwire.cli.traffic import Inputs
-from oddwire.errors import OddwireError
 from oddwire.records.wording import counted
 
 commands = typer.Typer()
@@ -45,25 +44,6 @@ def rollback(
 ) -> None:
     """Return to an earlier baseline, or again to a later one."""
     _print_status(oddwire.roll_back(site, baseline), Format.TABLE)
-
-
-@commands.command()
-def label(
-    site: SiteFolder,
-    incident: IncidentId = None,
-    verdict: Annotated[str | None, typer.Argument(metavar="[benign|attack]")] = None,
-    who: Annotated[str | None, typer.Option(metavar="NAME", help="Who says so; else your user name.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the incident's latest verdict.")] = False,
-) -> None:
-    """Record a verdict on an incident. From the next scan on, its like follows."""
-    if incident and undo:
-        note(f"Undid: {oddwire.unlabel(site, incident)}")
-    elif incident and verdict:
-        note(f"Recorded: {(given := oddwire.label(site, incident, verdict, who=who))}")
-        if not given.attack and any(finding.unmistakable for finding in given.findings):
-            note("It is unmistakable, so its like will still alert; oddwire allow hides that too.")
-    else:
-        raise OddwireError("give an incident's id, and then benign, attack or --undo")
 
 
 def _print_status(result: "oddwire.Status", output_format: Format) -> None:

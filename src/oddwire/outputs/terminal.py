@@ -45,6 +45,13 @@ def _heading(incident: Incident) -> Text:
     return Text.assemble(severity, "  ", (incident.kind, "bold"), "  ", printable(parties(incident)), "  ", when)
 
 
+def _ruling(incident: Incident) -> str | None:
+    if not (verdict := incident.verdict):
+        return None
+    beyond = "; it does not cover all of this" * any(one.precedent != verdict.word for one in incident.findings)
+    return f"{'a related incident, ' * (verdict.incident != incident.id)}{verdict}{beyond}"
+
+
 def _incident(incident: Incident, scan: Scan | None) -> Group:
     lead, *others = incident.findings
     also = [*dict.fromkeys(finding.summary for finding in others)]
@@ -54,7 +61,7 @@ def _incident(incident: Incident, scan: Scan | None) -> Group:
         *(("Also", summary) for summary in also),
         ("Usual here", lead.usual),
         ("How odd", how_odd(incident)),
-        ("Verdict", lead.precedent and f"follows one of {lead.precedent}"),
+        ("Verdict", _ruling(incident)),
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
@@ -84,6 +91,12 @@ def print_incidents(incidents: Sequence[Incident]) -> None:
 def print_headings(incidents: Sequence[Incident]) -> None:
     if incidents:
         print_parts(*(Text.assemble(f"  {incident.id}  ", _heading(incident)) for incident in incidents))
+
+
+def print_proposal(incident: Incident, reason: str) -> None:
+    details = labelled([("Why ask", reason), ("Could be", incident.findings[0].could_be)])
+    body = Padding.indent(Group(Text(printable(incident.summary)), details), 2)
+    print_parts(Text.assemble(f"{incident.id}  ", _heading(incident)), body, "")
 
 
 def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:

@@ -86,6 +86,23 @@ class Finding(Extent):
     """The traffic behind it, so that an incident counts a flow once however many findings share it."""
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """What an analyst said of an incident."""
+
+    incident: str
+    attack: bool
+    who: str
+    when: datetime
+
+    @property
+    def word(self) -> str:
+        return "attack" if self.attack else "benign"
+
+    def __str__(self) -> str:
+        return f"{self.incident} is {'an ' * self.attack}{self.word}, said {self.who} on {self.when:%Y-%m-%d %H:%M} UTC"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Incident(Extent):
     id: str
@@ -96,6 +113,8 @@ class Incident(Extent):
     """None without a baseline."""
     technique: str | None
     findings: tuple[Finding, ...]
+    verdict: Ruling | None = None
+    """Its own, or the one that it follows."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 
 import msgspec
 
 from oddwire.errors import OddwireError
 from oddwire.records.allowances import Allowance
-from oddwire.records.incidents import Finding
+from oddwire.records.incidents import Finding, Ruling
 from oddwire.records.networks import Networks
 
 DEFAULT_BUDGET = 1.0
@@ -31,17 +30,9 @@ class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Verdict:
-    incident: str
-    attack: bool
-    who: str
-    when: datetime
+class Verdict(Ruling):
     findings: tuple[Finding, ...]
     """As they were then."""
-
-    def __str__(self) -> str:
-        verdict = "an attack" if self.attack else "benign"
-        return f"{self.incident} is {verdict}, said {self.who} on {self.when:%Y-%m-%d %H:%M} UTC"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,7 +27,7 @@ STEPS = (
         "CREATE INDEX findings_by_lesson ON lesson_findings (lesson)",
         "CREATE TABLE baselines (number INTEGER, lesson INTEGER)",
         "CREATE TABLE verdicts (number INTEGER PRIMARY KEY, undone INTEGER, incident TEXT, attack INTEGER, who TEXT,"
-        " given REAL)",
+        " given REAL, replaced_by INTEGER)",
         "CREATE TABLE verdict_findings (verdict INTEGER, document TEXT, activity BLOB)",
         "CREATE INDEX findings_by_verdict ON verdict_findings (verdict)",
         "CREATE TABLE judged_hours (hour REAL PRIMARY KEY)",

@@ -8,10 +8,10 @@ from oddwire.records.incidents import Incident
 from oddwire.records.policy import Verdict
 from oddwire.site.documents import restored, stored
 
-# An incident may have merged into another since. Its latest verdict that was not undone stands.
+# Incidents may have merged since. Their verdicts all stand, until one is given on the whole.
 STANDING = """
-    SELECT max(number), aliases.incident, attack, who, given FROM verdicts JOIN aliases ON alias = verdicts.incident
-    WHERE NOT undone GROUP BY aliases.incident ORDER BY 1
+    SELECT number, aliases.incident, attack, who, given FROM verdicts JOIN aliases ON alias = verdicts.incident
+    WHERE NOT undone AND replaced_by IS NULL ORDER BY number
 """
 
 
@@ -23,16 +23,22 @@ class Verdicts:
         return tuple(self._verdict(*row) for row in self._database.execute(STANDING))
 
     def add(self, incident: Incident, attack: bool, who: str) -> None:
-        row = (incident.id, attack, who, datetime.now(UTC).timestamp())
-        number = self._database.execute("INSERT INTO verdicts VALUES (NULL, 0, ?, ?, ?, ?)", row).lastrowid
+        earlier, row = self._standing_on(incident), (incident.id, attack, who, datetime.now(UTC).timestamp())
+        number = self._database.execute("INSERT INTO verdicts VALUES (NULL, 0, ?, ?, ?, ?, NULL)", row).lastrowid
+        replaced = [(number, old) for old, *_ in earlier]
+        self._database.executemany("UPDATE verdicts SET replaced_by = ? WHERE number = ?", replaced)
         findings = [(number, *stored(finding)) for finding in incident.findings]
         self._database.executemany("INSERT INTO verdict_findings VALUES (?, ?, ?)", findings)
 
     def undo(self, incident: Incident) -> Verdict:
-        if not (rows := [row for row in self._database.execute(STANDING) if row[1] == incident.id]):
-            raise OddwireError(f"incident {incident.id} has no verdict")
-        self._database.execute("UPDATE verdicts SET undone = 1 WHERE number = ?", [rows[0][0]])
-        return self._verdict(*rows[0])
+        if not (rows := self._standing_on(incident)):
+            raise OddwireError(f"incident {incident.id} has no verdict of its own")
+        self._database.execute("UPDATE verdicts SET undone = 1 WHERE number = ?", rows[-1][:1])
+        self._database.execute("UPDATE verdicts SET replaced_by = NULL WHERE replaced_by = ?", rows[-1][:1])
+        return self._verdict(*rows[-1])
+
+    def _standing_on(self, incident: Incident) -> list[tuple[int, str, int, str, float]]:
+        return [row for row in self._database.execute(STANDING) if row[1] == incident.id]
 
     def _verdict(self, number: int, incident: str, attack: int, who: str, given: float) -> Verdict:
         rows = self._database.execute("SELECT document, activity FROM verdict_findings WHERE verdict = ?", [number])
