@@ -1,4 +1,4 @@
-"""Times whole processes side by side: Oddwire's packet path against nfpcapd and NFStream.
+"""Times whole processes side by side: Oddwire's packet path against nfpcapd, Suricata and NFStream.
 
     uv run --group benchmark python benchmarks/packets.py mixed.pcap short.pcap
 
@@ -60,6 +60,10 @@ def show(title: str, costs: Mapping[str, Cost]) -> None:
         print(f"  {name:24}{cost.seconds:8.2f} s{cost.seconds / first.seconds:8.2f}x{cost.megabytes:8.0f} MB")
 
 
+def suricata(capture: Path, rules: Path | str) -> Command:
+    return ["suricata", "-r", capture, "-k", "none", "-S", rules, "-l", ".", "--runmode", "single"]
+
+
 def side_by_side(capture: Path, rounds: int, nfstream: bool) -> None:
     commands: dict[str, Command] = {
         "oddwire flows": [ODDWIRE, "flows", capture, "-o", "flows.parquet"],
@@ -70,6 +74,8 @@ def side_by_side(capture: Path, rounds: int, nfstream: bool) -> None:
         commands["nfpcapd"] = ["nfpcapd", "-r", capture, "-w", "."]
     else:
         print("nfpcapd is not installed; Debian has it in nfdump")
+    if shutil.which("suricata"):
+        commands["Suricata, no rules"] = suricata(capture, os.devnull)
     run(["cat", capture])
     costs = medians(commands, rounds)
     if nfstream:
