@@ -66,7 +66,7 @@ def made_up_rules(count: int, seed: int = 0) -> str:
         (5, lambda: f'tcp any any -> $HOME_NET {port()} ({ASKS} content:"{binary(6, 16)}"; content:"{binary(2, 4)}"; '
             "distance:4; within:20;"),
         (4, lambda: f'tcp {OUTBOUND} ({ASKS} content:"{binary(2, 8)}"; depth:8; content:"{word()}"; distance:0;'),
-        (2, lambda: f'tcp {OUTBOUND} ({ASKS} dsize:{rng.randrange(8, 200)}; '
+        (2, lambda: f'tcp {OUTBOUND} ({ASKS} dsize:{rng.randrange(12, 200)}; '
             f'content:"{binary(4, 8)}"; offset:2; depth:8;'),
         (3, lambda: f'udp any any -> any {port()} (content:"{binary(4, 10)}"; content:"{name()}";'),
     ]  # fmt: skip

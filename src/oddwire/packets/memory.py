@@ -62,6 +62,14 @@ def _copy_bytes(typing: Any, target: Any, target_at: Any, source: Any, source_at
     return types.void(target, types.int64, source, types.int64, types.int64), emit
 
 
+def _set_bytes(typing: Any, target: Any, at: Any, size: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        into = _checked_pointer(context, builder, target, arguments[0], arguments[1], arguments[2])
+        cgutils.memset(builder, into, arguments[2], builder.trunc(arguments[3], ir.IntType(8)))
+
+    return types.void(target, types.int64, types.int64, types.int64), emit
+
+
 def _clear(typing: Any, record: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         cgutils.memset(builder, arguments[0], _I64(record.size), 0)
@@ -93,6 +101,9 @@ def _fold_multiply(typing: Any, left: Any, right: Any) -> Any:
 
 copy_bytes: Callable[[Records, int, Records, int, int], None] = intrinsic(_copy_bytes)
 """copy_bytes(target, target_at, source, source_at, size), all counted in bytes."""
+
+set_bytes: Callable[[Records, int, int, int], None] = intrinsic(_set_bytes)
+"""set_bytes(target, at, size, value), counted in bytes."""
 
 clear: Callable[[Record], None] = intrinsic(_clear)
 """Set every field of a record to zero."""

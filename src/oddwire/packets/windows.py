@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from oddwire.packets.compiler import inline
-from oddwire.packets.memory import Bytes, Records, copy_bytes, record_type
+from oddwire.packets.memory import Bytes, Records, be64, copy_bytes, record_type, set_bytes, u8
 
 # The first `size` bytes are in place. Up to `reach`, `held` says which others are.
 EXTENT = record_type(size="i4", reach="i4")
+EIGHT_ONES = 0x0101_0101_0101_0101
 
 
 class Windows(NamedTuple):
@@ -33,10 +34,12 @@ def fill(windows: Windows, number: int, offset: int, data: Bytes, at: int, size:
         copy_bytes(windows.content, base + first, data, at + first - offset, end - first)
         extent.size = extent.reach = end
         return
-    for place in range(extent.reach, end):
-        windows.held[base + place] = 0
+    beyond = min(max(first, extent.reach), end)
+    set_bytes(windows.held, base + extent.reach, max(beyond - extent.reach, 0), 0)
+    set_bytes(windows.held, base + beyond, end - beyond, 1)
+    copy_bytes(windows.content, base + beyond, data, at + beyond - offset, end - beyond)
     extent.reach = max(extent.reach, end)
-    for place in range(first, end):
+    for place in range(first, beyond):
         if not windows.held[base + place]:
             windows.content[base + place], windows.held[base + place] = data[at + place - offset], 1
     _extend(windows, number)
@@ -56,18 +59,25 @@ def differs(windows: Windows, number: int, offset: int, data: Bytes, at: int, si
 @inline
 def _extend(windows: Windows, number: int) -> None:
     extent = windows.extents[number]
-    while extent.size < extent.reach and windows.held[number * windows.width + extent.size]:
-        extent.size += 1
+    extent.size = _run_end(windows, number, extent.size, extent.reach, 1)
+
+
+@inline
+def _run_end(windows: Windows, number: int, place: int, limit: int, held: int) -> int:
+    base = number * windows.width
+    while place + 8 <= limit and be64(windows.held, base + place) == held * EIGHT_ONES:
+        place += 8
+    while place < limit and u8(windows.held, base + place) == held:
+        place += 1
+    return place
 
 
 @inline
 def after_gap(windows: Windows, number: int, limit: int) -> int:
     """Return the first place beyond the bytes in order that is held, or else `limit`."""
     extent = windows.extents[number]
-    for place in range(extent.size, min(extent.reach, limit)):
-        if windows.held[number * windows.width + place]:
-            return place
-    return limit
+    place = _run_end(windows, number, extent.size, min(extent.reach, limit), 0)
+    return place if place < min(extent.reach, limit) else limit
 
 
 @inline

@@ -38,14 +38,16 @@ def _head(state: Record, other: Record, data: Bytes, last: bool) -> bool:
     state.parsed = state.base + start
     at, whole = max(state.scanned - state.base, start), False
     while at < len(data) and not whole:
-        whole = u8(data, at) == LF and at - start > 2 and u8(data, at - 1 - (u8(data, at - 1) == CR)) == LF
-        at += 1
+        text_end, next_line = line(data, at, len(data))
+        text_end -= text_end > start and u8(data, text_end - 1) == CR  # it may have come with an earlier segment
+        whole = next_line != NO_LINE and text_end > start and u8(data, text_end - 1) == LF
+        at = len(data) if next_line == NO_LINE else next_line
     state.scanned = state.owed = state.base + at
     if at - start < 12 or not (whole or last or at - start >= LONGEST_HEAD):
         state.parsed = state.scanned if whole else state.parsed
         return False
 
-    length, chunked, _ = framing(data, start, at)
+    length, chunked, state.encoded = framing(data, start, at)
     if be32(data, start) == RESPONSE:
         status = number_at(data, start + 9, start + 12, 10)
         if other.asked_head or status < 200 or status in (204, 304):
@@ -104,7 +106,7 @@ def _report(out: Events, origin: Record, state: Record, data: Bytes) -> None:
     add_head(out, data, start, at)
     if at >= end or not wants(out, Kind.HTTP.value, origin.to_server, Buffer.BODY.value):
         return
-    cursor, encoded = out.cursor[0], framing(data, start, at)[2]
+    cursor = out.cursor[0]
     first = cursor.at
     while at < end:
         at, size = _chunk(data, at) if state.phase == IN_CHUNKS else (at, end - at)
@@ -112,6 +114,6 @@ def _report(out: Events, origin: Record, state: Record, data: Bytes) -> None:
             break
         put(out, data, at, min(at + size, len(data)))
         at += size
-    inflated = call(cursor.derive, Buffer.BODY.value, first, cursor.at, first) if encoded else -1
+    inflated = call(cursor.derive, Buffer.BODY.value, first, cursor.at, first) if state.encoded else -1
     cursor.at = first + (inflated if inflated >= 0 else min(cursor.at - first, LONGEST_BODY))
     mark(out, Buffer.BODY.value, first, cursor.at)

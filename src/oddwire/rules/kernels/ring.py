@@ -30,6 +30,7 @@ STREAM = record_type(
     protocol="u1",
     reported="?",  # the message is an event already, and its rest is passed over
     asked_head="?",
+    encoded="?",  # its body is compressed
     encrypted="?",
 )
 

@@ -6,7 +6,7 @@ from oddwire.packets.application.services import DNS, HTTP, TLS
 from oddwire.packets.compiler import inline, routine
 from oddwire.packets.connection import SEQUENCE_MASK, distance
 from oddwire.packets.layout import SECOND
-from oddwire.packets.memory import Bytes, Records, clear, copy_bytes
+from oddwire.packets.memory import Bytes, Record, Records, clear, copy_bytes
 from oddwire.rules.kernels import dns, http, tls
 from oddwire.rules.kernels.layout import Buffer, Events, Kind, add, begin, latest
 from oddwire.rules.kernels.ring import PAGE, RING_SIZE, WIDEST_WINDOW, Streams, window_of
@@ -15,6 +15,7 @@ RUN = 8192  # one side's bytes are tried when so many wait, or when the other si
 OVERLAP = 1024  # so a match up to this long is found wherever the runs are cut
 LATEST_SERVICE = 4096  # so long the first bytes wait for their service to be named
 LARGEST_PIECE = 1 << 16
+WIDEST_GAP = 1 << 15  # more is taken for lost, so that one small segment cannot claim a large window
 STILL_IN_USE = 10 * SECOND
 
 
@@ -36,10 +37,8 @@ def take(out: Events, streams: Streams, number: int, position: int, data: Bytes,
         state.phase, state.owed, state.reported = 0, 0, False
     if start + size <= state.base + extent.size:
         return
-    if start + size - state.base > WIDEST_WINDOW:
-        give_up(out, streams, number, start)
     if start + size - state.base > state.width:
-        _widen(out, streams, number, start + size - state.base)
+        _make_room(out, streams, number, start, start + size)
     if start >= state.base + extent.size and state.protocol != TLS and starts_hello(data, at, at + size):
         _turn_to_tls(streams, number, start)
     waited = state.base + extent.size - state.tried
@@ -50,6 +49,22 @@ def take(out: Events, streams: Streams, number: int, position: int, data: Bytes,
     _parse(out, streams, number, False)
     if out.cursor[0].events > events or state.encrypted or state.base + extent.size - state.tried >= RUN:
         flush(out, streams, number)
+
+
+@inline
+def _make_room(out: Events, streams: Streams, number: int, start: int, end: int) -> None:
+    state = streams.states[number]
+    gap = start - state.base - streams.extents[number].reach
+    if gap > WIDEST_GAP or end - _first_needed(state) > WIDEST_WINDOW:
+        give_up(out, streams, number, start)
+    _slide(streams, number, _first_needed(state))
+    if end - state.base > state.width:
+        _widen(out, streams, number, end - state.base)
+
+
+@inline
+def _first_needed(state: Record) -> int:
+    return int(max(min(state.tried - OVERLAP, state.parsed), state.base))
 
 
 @inline
@@ -79,7 +94,7 @@ def _parse(out: Events, streams: Streams, number: int, last: bool) -> None:
 
 @routine
 def flush(out: Events, streams: Streams, number: int) -> None:
-    """Try the bytes that wait, and drop those that nothing needs any more."""
+    """Try the bytes that wait."""
     state = streams.states[number]
     data = streams.content[state.at : state.at + streams.extents[number].size]
     fresh = state.tried - state.base
@@ -88,7 +103,6 @@ def flush(out: Events, streams: Streams, number: int) -> None:
         event.old, event.first_segment = min(fresh, OVERLAP), state.first_segment
         add(out, Buffer.PAYLOAD.value, data, fresh - event.old, len(data))
     state.tried = state.base + len(data)
-    _slide(streams, number, min(state.tried - OVERLAP, state.parsed))
 
 
 @inline
@@ -154,7 +168,8 @@ def _widen(out: Events, streams: Streams, number: int, needed: int) -> None:
             head.evicted += recent and streams.extents[owner].reach > streams.extents[owner].size
             release(out, streams, owner)
     _move(streams.content, state.at, at, streams.extents[number].reach)
-    _move(streams.held, state.at, at, streams.extents[number].reach)
+    if streams.extents[number].reach > streams.extents[number].size:
+        _move(streams.held, state.at, at, streams.extents[number].reach)
     state.at, state.width, streams.owners[at // PAGE], head.at = at, width, number, at + width
 
 
