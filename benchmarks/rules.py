@@ -1,4 +1,4 @@
-"""Times `oddwire scan` beside Suricata, with no rules and with 5,000 made-up content rules.
+"""Times `oddwire scan` beside Suricata, with no rules and with 5,000 made-up content rules. Then with indicators.
 
     uv run python benchmarks/rules.py mixed.pcap short.pcap
 
@@ -10,6 +10,7 @@ rules then fail, and a few match.
 import argparse
 import random
 import tempfile
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from packets import ODDWIRE, Command, medians, run, show
@@ -74,6 +75,13 @@ def made_up_rules(count: int, seed: int = 0) -> str:
     return "".join(f'alert {shape()} msg:"Made up {sid}"; sid:{sid};)\n' for sid, shape in enumerate(chosen, 1))
 
 
+def made_up_indicators(count: int, seed: int = 0) -> str:
+    """Half are domains, and the rest addresses and small networks."""
+    rng = random.Random(seed)
+    addresses = (f"{IPv4Address(rng.getrandbits(32))}{rng.choice(['', '', '', '/28'])}\n" for _ in range(count // 2))
+    return "".join(f"{address}h{rng.getrandbits(40):x}.example\n" for address in addresses)
+
+
 def suricata(capture: Path, rules: Path | str) -> Command:
     return ["suricata", "-r", capture, "-k", "none", "-S", rules, "-l", ".", "--runmode", "single"]
 
@@ -87,6 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         rules, demo = Path(scratch, "made-up.rules"), Path(scratch, "demo.pcap")
         rules.write_text(made_up_rules(arguments.rules))
+        (indicators := Path(scratch, "indicators.txt")).write_text(made_up_indicators(1_000_000))
         run([ODDWIRE, "demo", "--save", demo])
         run([ODDWIRE, "scan", demo, "--rules", rules])  # compiles the kernels
         for capture in map(Path.resolve, arguments.captures):
@@ -97,6 +106,7 @@ def main() -> None:
                     "oddwire scan": [ODDWIRE, "scan", capture, "--rules", rules],
                     "Suricata": suricata(capture, rules),
                 },
+                "a million indicators": {"oddwire scan": [ODDWIRE, "scan", capture, "--indicators", indicators]},
             }
             for title, commands in pairs.items():
                 show(f"{capture.name}, {title}", medians(commands, arguments.rounds))

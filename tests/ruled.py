@@ -47,6 +47,7 @@ def suricatas_hits(capture, rules, folder):
         "stream.async-oneside": "true",
         "stream.reassembly.depth": "0",
         "stream.reassembly.randomize-chunk-size": "no",
+        "app-layer.protocols.tls.ja3-fingerprints": "yes",
         "app-layer.protocols.tls.ja4-fingerprints": "yes",
     }
     options = [part for name, value in settings.items() for part in ("--set", f"{name}={value}")]

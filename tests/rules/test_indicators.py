@@ -8,6 +8,7 @@ from ruled import CLIENT, SERVER, capture, client_hello, conversation, query
 
 import oddwire
 from oddwire.errors import OddwireError, OddwireWarning
+from oddwire.outputs.parties import offenders
 from oddwire.records.tables import FLOW_REVISIONS
 from oddwire.rules.indicators import IS_USABLE, Indicators
 from oddwire.rules.lists import entries
@@ -64,8 +65,10 @@ def test_fingerprints_and_hosts_in_a_list_given_as_rules(save):
     web = conversation(80, b"GET / HTTP/1.1\r\nHost: bad.example:80\r\n\r\n")
     path = save(capture(*conversation(443, client_hello(b"a.example")), *web))
     ja4 = oddwire.flows(path, table="tls")["ja4"].item()
-    (incident,) = oddwire.scan(path, rules=save(f"{ja4}\nbad.example\n", "list"))
-    assert {row["indicator"] for row in incident.findings[0].evidence["indicators"]} == {ja4, "bad.example"}
+    (incident,) = scan = oddwire.scan(path, rules=save(f"{ja4}\nbad.example\n", "list"))
+    assert {finding.evidence["indicators"][0]["indicator"] for finding in incident.findings} == {ja4, "bad.example"}
+    assert offenders(scan).is_empty()  # the server may have innocent names and clients too
+    assert offenders(oddwire.scan(path, indicators=save(SERVER, "list")))["address"].to_list() == [SERVER]
 
 
 def test_junk_and_whole_private_blocks_are_skipped_and_told(save):
@@ -73,5 +76,5 @@ def test_junk_and_whole_private_blocks_are_skipped_and_told(save):
     with pytest.warns(OddwireWarning, match=r"skipped 1 indicator .* at .*list:[12]") as told:
         assert not oddwire.scan(path, indicators=save("10.0.0.0/8\nwhat?\n203.0.113.9", "list"))
     assert len(told) == 2
-    with pytest.raises(OddwireError, match="holds no address"):
+    with pytest.raises(OddwireError, match="found no address"):
         oddwire.scan(path, indicators=save("", "list"))

@@ -26,7 +26,10 @@ def sids(scan):
 def test_rules_apply_to_the_fields_that_logs_have(save):
     logs = [
         save(zeek(53, "udp", trans_id=1, query="www.bad.example", qtype_name="A"), "dns.log"),
-        save(zeek(443, server_name="c2.example", version="TLSv13", cipher="-", resumed=False, established=True), "ssl.log"),
+        save(
+            zeek(443, server_name="c2.example", version="TLSv13", cipher="-", resumed=False, established=True),
+            "ssl.log",
+        ),
         save(zeek(443, conn_state="SF", orig_pkts=5, resp_pkts=5), "conn.log"),
     ]
     scan = oddwire.scan(logs, rules=save(RULES, "rules"))

@@ -1,6 +1,7 @@
 import gzip
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,8 @@ from ruled import CLIENT, LOGIN, SERVER, WEB, capture, client_hello, conversatio
 
 import oddwire
 from oddwire.records.protocols import ACK
+from oddwire.rules import patterns
+from oddwire.rules.kernels.steps import GAVE_UP, NO_MATCH
 from oddwire.rules.kernels.streams import OVERLAP, RUN
 from oddwire.synthetic import frames
 from oddwire.synthetic.traffic import pcap
@@ -111,3 +114,11 @@ def test_damaged_traffic_breaks_nothing(save, request):
             frame[rng.randrange(34, len(frame))] = rng.choice([0, 1, 10, 13, 32, 255, rng.randrange(256)])
     records = [(1e9 + 10 * number, bytes(frame)) for number, frame in enumerate(damaged)]
     assert len({key[0] for key in hits(save(pcap(records)), request.path.with_name("keywords.rules"))}) > 90
+
+
+def test_a_pattern_that_was_slow_is_bounded_from_then_on(monkeypatch):
+    monkeypatch.setattr(patterns, "SLOW", -1)
+    arena = np.frombuffer(b"..x1" + b"x" * 3000 + b"!1", np.uint8)
+    search = patterns.Patterns([rb"x(?=[a-z]*\x{31})"], arena).search
+    assert [search(0, 4, len(arena), 4) for _ in range(2)] == [NO_MATCH, GAVE_UP]
+    assert search(0, 0, 4, 0) == 2 << 32 | 3

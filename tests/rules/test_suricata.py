@@ -30,6 +30,7 @@ def test_each_rule_matches_or_stays_quiet_as_meant(save):
 def test_on_made_up_traffic(save, tmp_path):
     capture = save(every_keyword())
     ours, theirs = hits(capture, KEYWORD_RULES), suricatas_hits(capture, KEYWORD_RULES, tmp_path)
+    print(f"{len(ours)} hits")
     assert ours.keys() == theirs.keys()
     assert {key[0] for key in ours if ours[key] != theirs[key]} <= set(COUNTED_OTHERWISE)
 

@@ -29,6 +29,7 @@ EVERY_WORLD = 0b1111
 UNNAMED_SERVER = "the web server"  # whose own log does not give its address
 
 PRIORITY, INBOUND, IS_INDICATOR = pl.col("priority"), pl.col("inbound"), pl.col("indicator").is_not_null()
+IS_DOMAIN, IS_JA4 = (pl.col("indicator").str.contains(form) for form in (r"\.[a-z][a-z0-9-]*$", r"^\w+$"))
 
 
 def _rows(alerts: pl.LazyFrame) -> pl.LazyFrame:
@@ -88,6 +89,8 @@ def _explain(rows: pl.DataFrame) -> Finding:
     peer = peers[0] if peers.n_unique() == 1 else counted(peers.n_unique(), "host")
     matched, explanation = (_of_indicators if lead["indicator"] else _of_rules)(rules, lead)
     explanation["evidence"]["peers"] = commonest(peers)
+    # A fingerprint says nothing of the server that the client went to.
+    unproven = pl.when(INBOUND).then(pl.col("probed") | (pl.col("proto") != TCP)).otherwise(IS_JA4).fill_null(False)
     # One packet may trip several rules.
     activity = rows.group_by(*ACTIVITY_KEYS).agg(pl.min("first_seen"), pl.max("last_seen"), flows=pl.max("hits"))
     return finding(
@@ -98,7 +101,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         summary=f"Traffic between {anchor} and {peer} matched {matched} "
         f"{counted(int(rules['hits'].sum()), 'time')} in {time_taken(rows)}.",
         unmistakable=True,
-        forgeable=rows.select((INBOUND & (pl.col("probed").is_not_null() | (pl.col("proto") != TCP))).all()).item(),
+        forgeable=rows.select(unproven.all()).item(),
         **explanation,
     )
 
@@ -119,10 +122,9 @@ def _of_rules(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict[str,
 def _of_indicators(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     entries = rules["indicator"].unique(maintain_order=True)
     others = f" and {counted(len(entries) - 1, 'other indicator')}" if len(entries) > 1 else ""
-    are_domains = entries.str.contains(r"\.[a-z][a-z0-9-]*$").all()
     return f"the indicator {lead['indicator']} of {lead['category']}{others}", {
         "kind": "indicator",
-        "domains": tuple(entries) if are_domains else (),
+        "domains": tuple(entries) if rules.select(IS_DOMAIN.all()).item() else (),
         "could_be": "an entry that is out of date, or an address that many sites share",
         "evidence": {"indicators": rules.select("indicator", "hits", list="category").head(SAMPLE_SIZE).to_dicts()},
     }
@@ -131,8 +133,8 @@ def _of_indicators(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict
 def score(scene: Scene) -> Iterator[Finding]:
     rows = _weighed(scene)
     for tier in (PRIORITY <= LAST_ALERT, PRIORITY > LAST_ALERT):
-        for kind in (~IS_INDICATOR, IS_INDICATOR):
-            yield from map(_explain, each_episode(rows.filter(tier, kind), "anchor"))
+        for sort in (~IS_INDICATOR, IS_DOMAIN, IS_JA4, ~IS_DOMAIN & ~IS_JA4):  # each blames other parties
+            yield from map(_explain, each_episode(rows.filter(tier, sort), "anchor"))
 
 
 HITS = Reduction(

@@ -55,6 +55,8 @@ STICKY = {
         "tls.cert_issuer tls_cert_issuer": Named(Buffer.ISSUER, EITHER, Kind.TLS),
         "tls.cert_serial tls_cert_serial": Named(Buffer.SERIAL, EITHER, Kind.TLS),
         "tls.cert_fingerprint tls_cert_fingerprint": Named(Buffer.THUMBPRINT, EITHER, Kind.TLS),
+        "ja3.hash ja3_hash": Named(Buffer.JA3, TO_SERVER, Kind.TLS),
+        "ja3.string ja3_string": Named(Buffer.JA3_TEXT, TO_SERVER, Kind.TLS),
         "quic.sni": Named(Buffer.QUIC_NAME, TO_SERVER, Kind.FINGERPRINT),
         "ja4.hash": Named(Buffer.JA4, TO_SERVER, Kind.FINGERPRINT),
     }.items()

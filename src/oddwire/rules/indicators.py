@@ -9,12 +9,12 @@ from oddwire.errors import OddwireError
 from oddwire.readers.contract import Ledger
 from oddwire.records.networks import as_numbers
 from oddwire.records.tables import Batch
-from oddwire.records.wording import counted
 from oddwire.rules.lists import ENTRY, covers_local_block, entries
+from oddwire.records.wording import counted, listed
 
-LONGEST_NAME = 253
 CONTACT, BACKSCATTER = 1, 3  # priorities
 IS_USABLE = pl.col("is_name") | (pl.col("first") <= pl.col("last")).fill_null(False)
+LABELS = pl.col("labels")
 NAMES = {"dns": ("query",), "http": ("host",), "tls": ("server_name", "ja4")}
 ENDS = ("src_ip", "src_port", "dst_ip", "dst_port", "proto")
 
@@ -29,7 +29,13 @@ class Indicators:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._warnings: list[str] = []
         rows = pl.concat(self._usable(name, text) for name, text in texts.items())
+        if rows.is_empty():
+            names = listed([*texts], len(texts))
+            raise OddwireError(
+                f"found no address, network, domain or JA4 to look for in {names}; write one on each line"
+            )
         self._names = rows.filter("is_name").select(ENTRY, "list", key=ENTRY.hash()).sort("key", maintain_order=True)
+        self._depths = (self._names["entry"].str.count_matches(".", literal=True) + 1).unique().sort(descending=True)
         ranges = rows.filter(~pl.col("is_name")).sort("first", maintain_order=True)
         # Without the ranges that lie within others, the last to start before an address is the one that may hold it.
         self._ranges = ranges.filter((pl.col("last") > pl.col("last").cum_max().shift()).fill_null(True)).rechunk()
@@ -37,8 +43,8 @@ class Indicators:
     def _usable(self, name: str, text: str) -> pl.DataFrame:
         rows = entries(text)
         usable = rows.filter(IS_USABLE, ~covers_local_block())
-        if usable.is_empty():
-            raise OddwireError(f"{name} holds no address, network, domain or JA4 to look for; write one on each line")
+        if rows.is_empty():
+            self._warnings.append(f"{name} holds no indicators")
         flaws = {
             "no address, network, domain or JA4": ~IS_USABLE,
             "a whole private or multicast block": covers_local_block(),
@@ -75,18 +81,16 @@ class Indicators:
         return nearest.filter(pl.col("number").is_between("first", "last")).select("value", ENTRY, "list")
 
     def _domains(self, values: pl.Series) -> pl.DataFrame:
-        """Try each name and then its parents. The closest that is listed counts."""
-        name = pl.col("value").str.to_lowercase().str.replace(r"\.?(?::\d+)?$", "").str.tail(LONGEST_NAME + 1)
-        rows, found = values.to_frame().with_columns(name=name), list[pl.DataFrame]()
-        while len(rows) or not found:
-            places = self._names["key"].search_sorted(rows["name"].hash()).clip(upper_bound=len(self._names) - 1)
-            rows = rows.hstack(self._names[places])
-            found.append(rows.filter(pl.col("name") == ENTRY).select("value", ENTRY, "list"))
-            parents = rows.filter(pl.col("name") != ENTRY).select(
-                "value", name=pl.col("name").str.splitn(".", 2).struct[1]
-            )
-            rows = parents.filter(pl.col("name").str.contains(".", literal=True))
-        return pl.concat(found)
+        """Try each name's parents too. The closest that is listed counts."""
+        labels = values.str.to_lowercase().str.replace(r"\.?(?::\d+)?$", "").str.split(".")
+        rows = values.to_frame().with_columns(labels=labels)
+        rows = pl.concat(
+            rows.filter(LABELS.list.len() >= depth).select("value", name=LABELS.list.tail(depth).list.join("."))
+            for depth in self._depths
+        )
+        places = self._names["key"].search_sorted(rows["name"].hash()).clip(upper_bound=len(self._names) - 1)
+        found = rows.hstack(self._names[places]).filter(pl.col("name") == ENTRY)
+        return found.select("value", ENTRY, "list").unique("value", keep="first")
 
 
 def _priority() -> pl.Expr:

@@ -12,13 +12,14 @@ from oddwire.packets.memory import Records
 from oddwire.readers.contract import Ledger
 from oddwire.records.tables import TIME
 from oddwire.records.wording import counted
-from oddwire.rules import libraries
 from oddwire.rules.classes import PRIORITIES, UNRANKED
+from oddwire.rules.derived import derive
 from oddwire.rules.kernels.callbacks import Callback
 from oddwire.rules.kernels.layout import BATCH_EVENTS, new_events
 from oddwire.rules.kernels.matching import MATCH, match
 from oddwire.rules.kernels.verdicts import decide, new_memory
 from oddwire.rules.keywords import ICMPS
+from oddwire.rules.patterns import Patterns
 from oddwire.rules.placing import Placed
 from oddwire.rules.prefilter import Prefilter
 from oddwire.rules.program import Packed
@@ -38,12 +39,10 @@ class Judge:
     def __init__(self, rules: Sequence[Placed]) -> None:
         self._packed, self._prefilter, self._memory = Packed(rules), Prefilter(rules), new_memory()
         self.events = new_events(self._prefilter.wanted, self._prefilter.wanted_kinds)
-        self._derive = Callback(partial(libraries.derive, self.events.content))
-        self._search = Callback(partial(libraries.search, self._packed.patterns, self.events.content))
-        self.events.cursor["derive"], self._packed.program.steps.work["search"] = (
-            self._derive.address,
-            self._search.address,
-        )
+        self._derive = Callback(partial(derive, self.events.content))
+        self._search = Callback(Patterns(self._packed.patterns, self.events.content).search)
+        self.events.cursor["derive"] = self._derive.address
+        self._packed.program.steps.work["search"] = self._search.address
         self._matches = np.empty(BATCH_EVENTS, MATCH)
         self._any_passes = bool(self._packed.program.rules["passes"].any())
         labels = [

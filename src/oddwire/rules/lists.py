@@ -1,6 +1,7 @@
 """Reads lists of indicators, as feeds and people write them."""
 
 from contextlib import suppress
+from functools import cache
 from ipaddress import IPv6Network
 
 import polars as pl
@@ -41,6 +42,7 @@ def entries(text: str) -> pl.DataFrame:
     return rows.with_columns(pl.col("is_name").fill_null(False))
 
 
+@cache
 def covers_local_block() -> pl.Expr:
     """Firewall lists hold the private and multicast blocks whole, as addresses that the Internet must not use."""
     blocks = (*PRIVATE.members, *NO_SINGLE_HOST.members)

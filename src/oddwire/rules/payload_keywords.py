@@ -6,7 +6,7 @@ from functools import partial
 
 from oddwire.rules.buffers import HOST_NAMES, LETTERS, MODIFIERS, PAYLOAD, STICKY, Named
 from oddwire.rules.kernels.steps import Op
-from oddwire.rules.libraries import pattern
+from oddwire.rules.patterns import compiled
 from oddwire.rules.rule import Rule, Step
 from oddwire.rules.syntax import comparison, content_bytes, number, quoted, words
 
@@ -72,7 +72,7 @@ def _pcre(rule: Rule, value: str) -> None:
         body = re.sub(r"(\\.|\[\^?\]?(?:\\.|[^\]])*\])|\$", lambda found: found[1] or r"\z", body)
     flags = "".join(INLINE_FLAGS.get(letter, "") for letter in letters)
     source = (f"(?{flags})" + (rf"\G(?:{body})" if "A" in letters else body)).encode(errors="surrogateescape")
-    pattern(source)
+    compiled(source)
     named = next((LETTERS[letter] for letter in letters if letter in LETTERS), rule.sticky)
     rule.add(Step(Op.PATTERN, source, negated=negated, relative="R" in letters), named)
 

@@ -62,7 +62,14 @@ def _parsed_kinds(rule: Rule, service: str) -> tuple[Kind, ...]:
         if rule.bits or {named.buffer for named in rule.buffers} - {Buffer.JA4, Buffer.QUIC_NAME, Buffer.SERVER_NAME}:
             raise UnusableError("ja4.hash or quic.sni with other state")
         kinds = {Kind.FINGERPRINT}
-    if len(kinds) > 1 or any(rule.tests or service not in ("", *SERVICES_OF[kind]) for kind in kinds):
+    of_hello = {
+        named.buffer < Buffer.SUBJECT for named in rule.buffers if named.kind == Kind.TLS
+    }  # or of a certificate
+    if (
+        len(kinds) > 1
+        or len(of_hello) > 1
+        or any(rule.tests or service not in ("", *SERVICES_OF[kind]) for kind in kinds)
+    ):
         raise UnusableError(CONFLICT)
     return tuple(kinds)
 

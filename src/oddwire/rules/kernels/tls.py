@@ -4,7 +4,6 @@ from oddwire.packets.compiler import inline, routine
 from oddwire.packets.memory import Bytes, Record, be16, be32, u8
 from oddwire.rules.kernels.callbacks import call
 from oddwire.rules.kernels.layout import (
-    BUFFERS,
     EVENT_BYTES,
     MOST_BYTES,
     Buffer,
@@ -12,6 +11,7 @@ from oddwire.rules.kernels.layout import (
     Kind,
     add,
     begin,
+    latest,
     mark,
     put,
     wants,
@@ -20,7 +20,7 @@ from oddwire.rules.kernels.layout import (
 IN_CLEAR, GREETED, CIPHERED = range(3)
 CHANGE_CIPHER, HANDSHAKE, APPLICATION_DATA, HEARTBEAT = 20, 22, 23, 24
 CLIENT_HELLO, CERTIFICATE, SERVER_NAME = 1, 11, 0
-RECORD_HEADER, MESSAGE_HEADER, SESSION_ID_AT = 5, 4, 38
+RECORD_HEADER, MESSAGE_HEADER, SESSION_ID_AT, FIRST_CERTIFICATE = 5, 4, 38, 10
 LONGEST_MESSAGE = 1 << 16
 
 
@@ -68,8 +68,11 @@ def _messages(out: Events, origin: Record, data: Bytes, start: int, end: int) ->
         add(out, Buffer.PAYLOAD.value, data, start, end)
         if u8(joined, found) == CLIENT_HELLO:
             _hello(out, found, last)
-        else:
-            _certificate(out, found + MESSAGE_HEADER, last, origin.to_server)
+            _derive(out, Buffer.JA3.value, Buffer.JA3_TEXT.value, found, last)
+        elif found + FIRST_CERTIFICATE < last:  # the sender's own
+            at = found + FIRST_CERTIFICATE
+            stop = min(at + (be32(joined, at - 4) & 0xFFFFFF), last)
+            _derive(out, Buffer.SUBJECT.value, Buffer.THUMBPRINT.value, at, stop)
     return 0
 
 
@@ -86,19 +89,13 @@ def _hello(out: Events, at: int, end: int) -> None:
         at += 4 + be16(data, at + 2)
 
 
-@inline
-def _certificate(out: Events, at: int, end: int, to_server: bool) -> None:
-    """The first of the chain is the sender's own."""
-    cursor, start = out.cursor[0], at + 6
-    if start < end:
-        end = min(start + (be32(out.content, start - 4) & 0xFFFFFF), end)
-        mark(out, Buffer.CERTIFICATE.value, start, end)
-        for buffer in range(Buffer.SUBJECT.value, BUFFERS):
-            size = (
-                call(cursor.derive, buffer, start, end, cursor.at)
-                if wants(out, Kind.TLS.value, to_server, buffer)
-                else -1
-            )
+@routine
+def _derive(out: Events, first: int, last: int, start: int, end: int) -> None:
+    """Have Python make these buffers from the arena's bytes."""
+    cursor = out.cursor[0]
+    for buffer in range(first, last + 1):
+        if wants(out, Kind.TLS.value, latest(out).to_server, buffer):
+            size = call(cursor.derive, buffer, start, end, cursor.at)
             if size >= 0:
                 mark(out, buffer, cursor.at, cursor.at + size)
                 cursor.at += size

@@ -1,52 +1,31 @@
-"""What the kernels leave to libraries: regular expressions, compressed bodies and certificates."""
+"""The buffers that the kernels leave to Python: compressed bodies, certificates and JA3."""
 
 import hashlib
-import re
+import struct
 import warnings
 import zlib
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import Any
-
-import pcre2
+from functools import lru_cache
 
 from oddwire.packets.memory import Bytes
 from oddwire.rules.kernels.http import LONGEST_BODY
 from oddwire.rules.kernels.layout import Buffer
-from oddwire.rules.kernels.steps import GAVE_UP, NO_MATCH
+from oddwire.rules.kernels.steps import NO_MATCH
+from oddwire.rules.kernels.tls import SESSION_ID_AT
 
-MATCH_LIMIT = 3500  # Suricata's
 GZIP_OR_ZLIB, BARE_DEFLATE = 47, -15
 LONGEST_NAME = 4096
+MOST_EXTENSIONS, GROUPS, POINT_FORMATS = 128, b"\0\x0a", b"\0\x0b"
+GREASE = frozenset(range(0x0A0A, 0x10000, 0x1010))  # RFC 8701
 OTHER_ATTRIBUTES = {"1.2.840.113549.1.9.1": "emailAddress", "2.5.4.5": "serialNumber"}
-
-
-@cache
-def pattern(source: bytes) -> Any:
-    # The library reads \x as JavaScript does, with exactly two digits.
-    short = rb"\\(?:x\{0*([0-9a-fA-F]{1,2})\}|x([0-9a-fA-F])(?![0-9a-fA-F])|.)"
-    source = re.sub(short, lambda found: b"\\x" + code.zfill(2) if (code := found[1] or found[2]) else found[0], source)
-    try:
-        return pcre2.compile(b"(*LIMIT_MATCH=%d)%b" % (MATCH_LIMIT, source), jit=False)
-    except pcre2.LibraryError as error:
-        raise ValueError(source) from error
-
-
-def search(sources: Sequence[bytes], arena: Bytes, number: int, start: int, end: int, resume: int) -> int:
-    """Return where a match starts and ends, in 32 bits each."""
-    compiled = pattern(sources[number])
-    compiled.jit_compile()
-    try:
-        found = compiled.search(arena.data[start:end], resume - start) if resume <= end else None
-    except pcre2.LibraryError:
-        return GAVE_UP
-    return int((start + found.start()) << 32 | start + found.end()) if found else NO_MATCH
 
 
 def derive(arena: Bytes, buffer: int, start: int, end: int, at: int) -> int:
     """Write a buffer that is made from others at `at`, and return its size or NO_MATCH."""
     source = bytes(arena.data[start:end])
-    made = _inflated(source) if buffer == Buffer.BODY else _certificate(source).get(buffer)
+    if buffer == Buffer.BODY:
+        made = _inflated(source)
+    else:
+        made = (_ja3 if buffer in (Buffer.JA3, Buffer.JA3_TEXT) else _certificate)(source).get(buffer)
     if made is None:
         return NO_MATCH
     arena.data[at : at + len(made)] = made
@@ -81,3 +60,28 @@ def _certificate(der: bytes) -> dict[int, bytes]:
     except (ValueError, TypeError, KeyError, x509.InvalidVersion):
         pass  # what could be read still counts
     return {buffer: text.encode(errors="replace")[:LONGEST_NAME] for buffer, text in fields.items()}
+
+
+def _ja3(hello: bytes) -> dict[int, bytes]:
+    """Salesforce's fingerprint of a ClientHello: its version, ciphers, extensions, groups and point formats."""
+    _, rest = _vector(hello[SESSION_ID_AT:], 1)
+    ciphers, rest = _vector(rest, 2)
+    rest, extensions = _vector(_vector(rest, 1)[1], 2)[0], {}
+    for _ in range(MOST_EXTENSIONS):
+        if len(rest) < 4:
+            break
+        kind = rest[:2]
+        extensions[kind], rest = _vector(rest[2:], 2)
+    pairs = (hello[4:6], ciphers, b"".join(extensions), extensions.get(GROUPS, b"")[2:])
+    lists = [
+        [value for (value,) in struct.iter_unpack("!H", data[: len(data) & -2]) if value not in GREASE]
+        for data in pairs
+    ]
+    text = ",".join("-".join(map(str, values)) for values in (*lists, extensions.get(POINT_FORMATS, b"")[1:])).encode()
+    return {Buffer.JA3_TEXT: text, Buffer.JA3: hashlib.md5(text, usedforsecurity=False).hexdigest().encode()}
+
+
+def _vector(data: bytes, width: int) -> tuple[bytes, bytes]:
+    """Return what follows a length of `width` bytes, and the rest."""
+    end = width + int.from_bytes(data[:width])
+    return data[width:end], data[end:]
