@@ -29,7 +29,7 @@ EVERY_WORLD = 0b1111
 UNNAMED_SERVER = "the web server"  # whose own log does not give its address
 
 PRIORITY, INBOUND, IS_INDICATOR = pl.col("priority"), pl.col("inbound"), pl.col("indicator").is_not_null()
-IS_DOMAIN, IS_JA4 = (pl.col("indicator").str.contains(form) for form in (r"\.[a-z][a-z0-9-]*$", r"^\w+$"))
+IS_DOMAIN = pl.col("indicator").str.contains(r"\.[a-z][a-z0-9-]*$")
 
 
 def _rows(alerts: pl.LazyFrame) -> pl.LazyFrame:
@@ -89,8 +89,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
     peer = peers[0] if peers.n_unique() == 1 else counted(peers.n_unique(), "host")
     matched, explanation = (_of_indicators if lead["indicator"] else _of_rules)(rules, lead)
     explanation["evidence"]["peers"] = commonest(peers)
-    # A fingerprint says nothing of the server that the client went to.
-    unproven = pl.when(INBOUND).then(pl.col("probed") | (pl.col("proto") != TCP)).otherwise(IS_JA4).fill_null(False)
+    unproven = (INBOUND & (pl.col("probed") | (pl.col("proto") != TCP))).fill_null(False)
     # One packet may trip several rules.
     activity = rows.group_by(*ACTIVITY_KEYS).agg(pl.min("first_seen"), pl.max("last_seen"), flows=pl.max("hits"))
     return finding(
@@ -133,7 +132,7 @@ def _of_indicators(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict
 def score(scene: Scene) -> Iterator[Finding]:
     rows = _weighed(scene)
     for tier in (PRIORITY <= LAST_ALERT, PRIORITY > LAST_ALERT):
-        for sort in (~IS_INDICATOR, IS_DOMAIN, IS_JA4, ~IS_DOMAIN & ~IS_JA4):  # each blames other parties
+        for sort in (~IS_INDICATOR, IS_DOMAIN, ~IS_DOMAIN):  # apart, so that allowing a domain hides no address
             yield from map(_explain, each_episode(rows.filter(tier, sort), "anchor"))
 
 

@@ -9,8 +9,8 @@ from oddwire.errors import OddwireError
 from oddwire.readers.contract import Ledger
 from oddwire.records.networks import as_numbers
 from oddwire.records.tables import Batch
-from oddwire.rules.lists import ENTRY, covers_local_block, entries
 from oddwire.records.wording import counted, listed
+from oddwire.rules.lists import ENTRY, covers_local_block, entries
 
 CONTACT, BACKSCATTER = 1, 3  # priorities
 IS_USABLE = pl.col("is_name") | (pl.col("first") <= pl.col("last")).fill_null(False)
