@@ -62,6 +62,7 @@ def test_normal_rows_alone_will_do(name):
     assert judged.select("alarm", "label", "novel").unique().rows() == [(True, "attack", True)]
 
 
+@pytest.mark.filterwarnings("ignore::oddwire.ChangeWarning")
 def test_calibrating_restores_the_rate_after_a_shift(model):
     first, rest = (table(seed, normal=2000).with_columns(pl.col("bytes") * 30) for seed in (1, 2))
     assert oddwire.predict(model, rest)["alarm"].mean() > 0.1
@@ -108,6 +109,7 @@ def test_the_false_discovery_rate_holds(model):
     assert 0.05 < (found == "normal").mean() < 0.25
 
 
+@pytest.mark.filterwarnings("ignore::oddwire.ChangeWarning")
 def test_reasons_name_the_feature_that_was_changed(model):
     rows = table(1, normal=40).with_columns(seconds=pl.lit(5000.0))
     reasons = oddwire.predict(model, rows, explain=True)["reasons"]

@@ -106,5 +106,14 @@ def labels_in(rows: pl.DataFrame, model: Model, label: str | None) -> pl.Series 
     return types if types is not None and types.count() else None
 
 
+def classes_in(rows: pl.DataFrame, model: Model) -> pl.Series | None:
+    """Predicting needs no labels, so a column that only has a label's name is no error."""
+    try:
+        types = labels_in(rows, model, None)
+    except OddwireError:
+        return None
+    return None if types is None else model.labelling.classes(types)
+
+
 def warn(message: str) -> None:
     warnings.warn(message, OddwireWarning, stacklevel=3)

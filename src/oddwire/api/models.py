@@ -1,6 +1,7 @@
 """The commands on labelled tables and their models."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,10 +11,11 @@ from typing import Any, BinaryIO, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
-from oddwire.api.model_inputs import Data, Tables, about, cost_matrix, labels_in, load_model, statuses, warn
+from oddwire.api.model_inputs import Data, Tables, about, classes_in, cost_matrix, labels_in, load_model, statuses, warn
 from oddwire.conformal import ranks
 from oddwire.errors import OddwireError
 from oddwire.evaluation.costs import Costs
+from oddwire.evaluation.drift import TableWatch
 from oddwire.evaluation.folds import compared, tuned
 from oddwire.evaluation.metrics import Evaluation, evaluation_of, outcomes_of
 from oddwire.evaluation.profile import profile_of
@@ -27,7 +29,8 @@ from oddwire.models.training import fit_model, with_rare_classes_handled
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_arff, write_csv, writer_for
 from oddwire.readers.inputs import PathLike
-from oddwire.readers.labelled.header import filled_rows
+from oddwire.readers.labelled.header import is_filled
+from oddwire.records.changes import ChangeWarning
 from oddwire.records.wording import counted
 
 __all__ = ["calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"]
@@ -96,7 +99,7 @@ def train(
 
 
 def predict(model: Model | PathLike, data: Data, **options: Unpack[PredictOptions]) -> pl.DataFrame:
-    """Return a prediction for each row, in order."""
+    """Return a prediction for each row, in order. If the rows drift, a `ChangeWarning` says where and how."""
     return pl.concat(_predictions(load_model(model), Tables(data), **options))
 
 
@@ -140,11 +143,13 @@ def evaluate(
         raise OddwireError("found no labels to measure against; name their column with --label")
     if types.has_nulls():
         warn(f"left out {counted(types.null_count(), 'row')} with no label")
+    numbers, watch = types.is_not_null().arg_true().to_numpy() + 1, TableWatch(fitted)
     rows, types = rows.filter(types.is_not_null()), types.drop_nulls()
     outcomes = outcomes_of(fitted, fitted.predict(rows, rate), types, fitted.labelling.classes(types))
+    watch.add(rows, outcomes, numbers, outcomes["truth"])
     if outcomes["is_attack"].all():
         warn(f"no row is labelled {fitted.classes[0]}, so all count as attacks")
-    evaluation = evaluation_of(fitted, outcomes, rate, matrix, prevalence)
+    evaluation = replace(evaluation_of(fitted, outcomes, rate, matrix, prevalence), change=watch.change())
     if report:
         from oddwire.outputs.model_report import model_report
 
@@ -228,13 +233,18 @@ def _predictions(
     """Yield at least one batch."""
     rate = _rate(model, false_alarm_rate)
     threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
-    empty = 0
+    empty, done, watch = 0, 0, TableWatch(model)
     for name, rows in tables.batches():
-        empty += len(rows) - len(filled_rows(rows))
+        filled = is_filled(rows)
         with about(name):
             judged = model.predict(rows, rate, threshold)
             judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
+            kept, numbers = rows.filter(filled), done + 1 + np.flatnonzero(filled.to_numpy())
+            watch.add(kept, judged.filter(filled), numbers, classes_in(kept, model))
+        empty, done = empty + len(rows) - len(kept), done + len(rows)
         yield judged
+    if change := watch.change():
+        warnings.warn(ChangeWarning(change), stacklevel=3)
     if empty:
         warn(f"judged {counted(empty, 'empty row')} too, so that the predictions line up with the table")
     yield _no_predictions(explain)

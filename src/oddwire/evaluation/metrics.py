@@ -11,6 +11,7 @@ from oddwire.errors import OddwireError
 from oddwire.evaluation.costs import Costs, total_cost, usual_costs
 from oddwire.features.labels import ATTACK
 from oddwire.models.model import Model
+from oddwire.records.changes import TableChange
 
 ANY_ATTACK = (ATTACK, "anomaly", "malicious", "abnormal", "1", "true")
 _ATTACK, _ALARM, _UNSEEN = pl.col("is_attack"), pl.col("alarm"), pl.col("unseen")
@@ -50,6 +51,8 @@ class Evaluation:
     miscoverage: float | None
     """The share of rows of known classes whose prediction set lacks their class."""
     average_cost: float | None
+    change: TableChange | None = None
+    """In the rows labelled normal."""
     classes: pl.DataFrame = field(repr=False)
     """`class`, `rows`, `precision`, `recall` and `f1`."""
     confusion: dict[str, dict[str, int]] = field(repr=False)

@@ -34,6 +34,7 @@ def headlines(result: Evaluation) -> list[tuple[str, str]]:
     )
     lines = [
         ("False alarms", f"{observed} observed, {nominal} nominal", True),
+        ("Change", str(result.change), result.change),
         ("Accuracy", f"{share(result.accuracy)} attack or normal, {share(result.class_accuracy)} by class", True),
         ("Recall", f"{share(result.recall)} of attacks", result.recall),
         (

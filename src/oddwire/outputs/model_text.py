@@ -68,7 +68,7 @@ def print_evaluation(result: Evaluation) -> None:
 
 
 def evaluation_json(result: Evaluation) -> str:
-    return json.dumps(vars(result), default=pl.DataFrame.to_dicts)
+    return json.dumps(vars(result) | {"change": result.change and vars(result.change)}, default=pl.DataFrame.to_dicts)
 
 
 def print_ranking(ranking: pl.DataFrame) -> None:

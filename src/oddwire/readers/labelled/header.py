@@ -56,11 +56,17 @@ def data_rows(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
 
 def filled_rows(rows: pl.DataFrame) -> pl.DataFrame:
     """Drop the rows whose every cell is empty."""
+    return rows if (filled := is_filled(rows)).all() else rows.filter(filled)
+
+
+def is_filled(rows: pl.DataFrame) -> pl.Series:
     filled = [
         _text(pl.nth(at)) != "" if kind == pl.String else pl.nth(at).is_not_null()
         for at, kind in enumerate(rows.dtypes)
     ]
-    return rows if not filled or rows.select(filled[0].all()).item() else rows.filter(pl.any_horizontal(filled))
+    if not filled or rows.select(filled[0].all()).item():
+        return pl.repeat(True, len(rows), eager=True)
+    return rows.select(pl.any_horizontal(filled).fill_null(False)).to_series()
 
 
 def _text(cell: pl.Expr) -> pl.Expr:

@@ -1,0 +1,111 @@
+"""Watches a table for the row from which its normal rows are stranger than the model's calibration."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddwire.conformal.arrays import Flags, Floats, Integers
+from oddwire.conformal.martingales import ON_A_FEW, ON_ALL, OnlineRanks, RestartedMixture, likeliest_step
+from oddwire.conformal.ranks import p_values
+from oddwire.evaluation.moves import come_in_runs, moved
+from oddwire.models.model import Model
+from oddwire.records.changes import TableChange
+
+ROWS_BETWEEN_FALSE_REPORTS = 1e9
+LEVELS = 16
+ROWS_AT_ONCE = 8192  # so that the work stays in the processor's cache
+SAMPLE, OPENING = 10_000, 1000
+LATELY, AMID_ATTACKS = 200, 20  # of the last so many rows, so many fit a known attack
+
+
+def _levels(p_normal: Floats) -> Integers:
+    """They are finest among the strange, where the alarms are."""
+    return np.asarray(LEVELS * (1 - np.cbrt(p_normal)), np.intp)
+
+
+class _Test:
+    """The calibration rows open the stream, so a table that differs from its first row on is noticed too."""
+
+    def __init__(self, model: Model, rng: np.random.Generator) -> None:
+        self._ranks = OnlineRanks(LEVELS, rng, _levels(p_values(model.calibration[0], model.calibration[0])))
+        self._mixture = RestartedMixture((*ON_ALL, *ON_A_FEW))
+
+    def first_report(self, p_normal: Floats, numbers: Integers) -> tuple[int, int] | None:
+        """Go on with these rows. Return the numbers of those at which a change began and was noticed."""
+        for start in range(0, len(numbers), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
+            capital = self._mixture.capital(self._ranks.p_values(_levels(p_normal[part])), numbers[part])
+            if len(places := np.flatnonzero(capital >= ROWS_BETWEEN_FALSE_REPORTS)):
+                return self._mixture.began(places[0]), int(numbers[part][places[0]])
+        return None
+
+
+class _Sample(NamedTuple):
+    """Random rows, in the order of their lots."""
+
+    lots: Floats
+    numbers: Integers
+    p_normal: Floats
+    values: Floats
+
+    def only(self, rows: Flags | Integers) -> "_Sample":
+        return _Sample._make(column[rows] for column in self)
+
+
+class TableWatch:
+    def __init__(self, model: Model, seed: int = 0) -> None:
+        self._model, (self._coins, self._lots) = model, np.random.default_rng(seed).spawn(2)
+        self._test, self._labelled, self._last = _Test(model, self._coins), True, 0
+        self._report: tuple[int, int] | None = None
+        self._attacks = np.zeros(LATELY, bool)
+        self._opening = self._before = model.exemplars[:0]
+        self._sample = _Sample(np.empty(0), np.empty(0, int), np.empty(0), self._opening)
+
+    def add(self, rows: pl.DataFrame, judged: pl.DataFrame, numbers: Integers, classes: pl.Series | None) -> None:
+        """Take the next rows, with their predictions, their numbers and, if they have labels, their classes."""
+        self._labelled &= classes is not None
+        normal = self._presumed(judged) if classes is None else classes.eq_missing(self._model.classes[0]).to_numpy()
+        if not len(places := np.flatnonzero(normal)):
+            return
+        numbers, p_normal = numbers[places], judged["p_normal"].to_numpy()[places]
+        self._last, encode = int(numbers[-1]), self._model.encoding.encode
+        if room := OPENING - len(self._opening):
+            self._opening = np.vstack([self._opening, encode(rows[places[:room]]).values])
+        if not self._report and (report := self._test.first_report(p_normal, numbers)):
+            self._report = report
+            if not self._is_ordered():
+                self._before = self._sample.values[self._sample.numbers < report[0]]
+                self._sample = self._sample.only(self._sample.numbers >= report[0])
+        lots = self._lots.random(len(places))
+        drawn = np.flatnonzero(lots < (self._sample.lots[-1] if len(self._sample.lots) == SAMPLE else 1))
+        drawn = drawn[np.argsort(lots[drawn])[:SAMPLE]]
+        new = lots[drawn], numbers[drawn], p_normal[drawn], encode(rows[places[drawn]]).values
+        both = _Sample._make(map(np.concatenate, zip(self._sample, new, strict=True)))
+        self._sample = both.only(np.argsort(both.lots, kind="stable")[:SAMPLE])
+
+    def change(self) -> TableChange | None:
+        if not (report := self._shuffled_report() if self._is_ordered() else self._report):
+            return None
+        is_after = self._sample.numbers >= report[0]
+        before = max(self._before, self._sample.values[~is_after], self._model.exemplars, key=len)
+        moves = moved(self._model.encoding, before, self._sample.values[is_after]) if is_after.any() else {}
+        return TableChange(began=report[0], noticed=report[1], moved=moves, labelled=self._labelled)
+
+    def _presumed(self, judged: pl.DataFrame) -> Flags:
+        """Leave out the alarms that fit a known attack, and amid many of those the novel ones too."""
+        alarm, novel = judged["alarm"].to_numpy(), judged["novel"].to_numpy()
+        attacks = np.concatenate([self._attacks, alarm & ~novel])
+        self._attacks, so_far = attacks[-LATELY:], attacks.cumsum()
+        return np.asarray(~alarm | novel & (so_far[LATELY:] - so_far[:-LATELY] < AMID_ATTACKS))
+
+    def _is_ordered(self) -> bool:
+        return come_in_runs(self._model.encoding, self._opening, self._model.exemplars)
+
+    def _shuffled_report(self) -> tuple[int, int] | None:
+        """Order alone would set the test off, so ask whether the table differs as a whole, and only then from where."""
+        sample = self._sample
+        if not _Test(self._model, self._coins).first_report(sample.p_normal, sample.numbers):
+            return None
+        sample = sample.only(np.argsort(sample.numbers))
+        return int(sample.numbers[likeliest_step(-np.log(sample.p_normal) - 1)]), self._last
