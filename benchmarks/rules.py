@@ -1,4 +1,4 @@
-"""Times `oddwire scan` beside Suricata, with no rules and with 5,000 made-up content rules. Then with indicators.
+"""Times `oddwire scan` beside Suricata, with 5,000 made-up content rules. Then with indicators.
 
     uv run python benchmarks/rules.py mixed.pcap short.pcap
 
@@ -13,7 +13,7 @@ import tempfile
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from packets import ODDWIRE, Command, medians, run, show
+from packets import ODDWIRE, Command, medians, run, show, suricata
 
 TEXT = (
     "account admin api app auth bin cache cdn check client cloud cmd config connect content data debug device download "
@@ -82,10 +82,6 @@ def made_up_indicators(count: int, seed: int = 0) -> str:
     return "".join(f"{address}h{rng.getrandbits(40):x}.example\n" for address in addresses)
 
 
-def suricata(capture: Path, rules: Path | str) -> Command:
-    return ["suricata", "-r", capture, "-k", "none", "-S", rules, "-l", ".", "--runmode", "single"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("captures", type=Path, nargs="+")
@@ -101,7 +97,6 @@ def main() -> None:
         for capture in map(Path.resolve, arguments.captures):
             run(["cat", capture])
             pairs: dict[str, dict[str, Command]] = {
-                "no rules": {"oddwire scan": [ODDWIRE, "scan", capture], "Suricata": suricata(capture, "/dev/null")},
                 f"{arguments.rules:,} rules": {
                     "oddwire scan": [ODDWIRE, "scan", capture, "--rules", rules],
                     "Suricata": suricata(capture, rules),
