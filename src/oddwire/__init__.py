@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from oddwire.evaluation.metrics import Evaluation as Evaluation
     from oddwire.models.model import Model as Model
     from oddwire.outputs.formats import export as export
+    from oddwire.records.changes import Change as Change
     from oddwire.records.changes import ChangeWarning as ChangeWarning
     from oddwire.records.incidents import Finding as Finding
     from oddwire.records.incidents import Incident as Incident
@@ -43,7 +44,7 @@ _EXPORTS = {
     "evaluation.metrics": ("Evaluation",),
     "models.model": ("Model",),
     "outputs.formats": ("export",),
-    "records.changes": ("ChangeWarning",),
+    "records.changes": ("Change", "ChangeWarning"),
     "records.incidents": ("Finding", "Incident", "Scan"),
     "records.inspection": ("Inspection",),
     "records.learning": ("Status",),

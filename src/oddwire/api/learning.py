@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
@@ -16,6 +16,7 @@ from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import allowed_apart
 from oddwire.incidents.grouping import group
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.records.changes import Change
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.learning import Status
 from oddwire.site.folder import Site
@@ -30,9 +31,11 @@ class Learnt:
     status: Status
     screened: tuple[Incident, ...]
     """What looks like an attack already, and was left out."""
+    changes: tuple[Change, ...]
+    """Those that this traffic brought to light."""
 
 
-class _Student:
+class Student:
     reductions = REDUCTIONS
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
@@ -42,10 +45,18 @@ class _Student:
 
 
 def learn(
-    paths: Paths, *, site: PathLike, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]
+    paths: Paths,
+    *,
+    site: PathLike,
+    home_net: str | Iterable[str] = (),
+    accept_change: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> Learnt:
-    """Learn or extend a site's baseline from unlabelled traffic. An hour that is given twice counts once."""
-    inputs, opened, student = find_inputs(paths), Site(site, create=True), _Student()
+    """Learn or extend a site's baseline from unlabelled traffic. An hour that is given twice counts once.
+
+    The hours after an abrupt change are held back, until `accept_change` takes them in.
+    """
+    inputs, opened, student = find_inputs(paths), Site(site, create=True), Student()
     settings = opened.settings()
     reader = reader_of(inputs, TABLES_TO_SCAN, {"timezone": settings.timezone, **options})
     read = analysed(
@@ -59,10 +70,14 @@ def learn(
         knowledge, findings = Knowledge(database, settings), student.lesson.findings
         with knowledge.guarded():
             knowledge.lessons.add(student.lesson)
+            changes = knowledge.changes.notice(student.lesson.seen.hours, knowledge.policy())
+            if accept_change:
+                knowledge.changes.accept()
+                changes = tuple(replace(change, held=False) for change in changes)
         policy, store = knowledge.policy(), Store(database)
         suspects = group(one for one, out in zip(findings, screened(findings, policy), strict=True) if out)
         store.add(incident for incident in suspects if not store.has(incident))
-        return Learnt(_status(knowledge, store), suspects)
+        return Learnt(_status(knowledge, store), suspects, changes)
 
 
 def roll_back(site: PathLike, baseline: int) -> Status:
@@ -87,5 +102,6 @@ def _status(knowledge: Knowledge, store: Store) -> Status:
         promise=promise(judge.calibration, hours / HOURS_A_DAY, shown, confirmed) if judge else None,
         hosts=judge.group_sizes() if judge else {},
         lessons=knowledge.lessons.notes(),
+        changes=knowledge.changes.reported(),
         verdicts=Counter(verdict.word for verdict in policy.verdicts),
     )

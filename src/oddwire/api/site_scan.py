@@ -41,6 +41,8 @@ class SiteScan:
     def keep(self, scan: Scan) -> Scan:
         with self._site.writing() as database:
             Store(database).add(scan, self._judge.hours["window"].unique() if self._judge else ())
+            knowledge = Knowledge(database, self.settings)
+            changes = knowledge.changes.notice(self._judge.hours, knowledge.policy()) if self._judge else ()
         shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)
         kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None
-        return replace(scan, incidents=shown, allowed=allowed, promise=kept)
+        return replace(scan, incidents=shown, allowed=allowed, promise=kept, changes=changes)

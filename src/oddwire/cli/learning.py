@@ -17,14 +17,25 @@ commands = typer.Typer()
 
 @commands.command()
 @reads_traffic
-def learn(inputs: Inputs, site: SiteFolder, home_net: HomeNet = None, **options: Any) -> None:
+def learn(
+    inputs: Inputs,
+    site: SiteFolder,
+    home_net: HomeNet = None,
+    accept_change: Annotated[
+        bool, typer.Option("--accept-change", help="Take in the hours that were held back after an abrupt change.")
+    ] = False,
+    **options: Any,
+) -> None:
     """Learn or extend a network's baseline, from its ordinary traffic."""
+    from oddwire.outputs.changes import change_lines
     from oddwire.outputs.promises import site_status
     from oddwire.outputs.terminal import labelled, print_headings, print_parts
 
     with progress_bar() as progress:
-        learnt = oddwire.learn(inputs, site=site, home_net=home_net or (), progress=progress, **options)
-    print_parts(labelled([*site_status(learnt.status)]))
+        learnt = oddwire.learn(
+            inputs, site=site, home_net=home_net or (), accept_change=accept_change, progress=progress, **options
+        )
+    print_parts(labelled([*site_status(learnt.status), *change_lines(learnt.changes, learnt.status.changes)]))
     if learnt.screened:
         print(f"\nLeft out {counted(len(learnt.screened), 'incident')} that would alert with no baseline:")
         print_headings(learnt.screened)
@@ -52,7 +63,8 @@ def _print_status(result: "oddwire.Status", output_format: Format) -> None:
 
         print(as_json(result))
     else:
+        from oddwire.outputs.changes import change_lines
         from oddwire.outputs.promises import lessons, site_status
         from oddwire.outputs.terminal import labelled, print_parts
 
-        print_parts(labelled([*site_status(result), *lessons(result)]))
+        print_parts(labelled([*site_status(result), *change_lines(result.changes, result.changes), *lessons(result)]))

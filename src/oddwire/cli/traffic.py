@@ -135,6 +135,8 @@ def _print_scan(result: "oddwire.Scan", output_format: str, report: Path | None)
         print_scan(result)
     else:
         sys.stdout.buffer.write(oddwire.export(result, output_format).encode())
+        for change in result.changes:
+            note(str(change))
     sys.stdout.flush()
     if report:
         note(f"Wrote the report to {report}")

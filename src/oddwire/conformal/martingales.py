@@ -72,5 +72,6 @@ class RestartedMixture:
 
 
 def likeliest_step(excess: Floats) -> int:
-    """The place from which a lasting rise in their mean best explains these deviations."""
-    return int(np.argmax(excess[::-1].cumsum()[::-1] / np.sqrt(np.arange(len(excess), 0, -1))))
+    """The row from which a lasting rise best explains these deviations. Several columns must share a scale."""
+    sums = excess.reshape(len(excess), -1)[::-1].cumsum(axis=0)[::-1]
+    return int(np.argmax(np.square(sums.clip(0)).sum(axis=1) / np.arange(len(excess), 0, -1)))

@@ -6,6 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+from oddwire.outputs.changes import as_incident
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.learning import Status
@@ -37,4 +38,4 @@ def as_lines(records: Iterable[Incident | dict[str, Any]]) -> str:
 
 
 def render(scan: Scan) -> str:
-    return as_lines(scan)
+    return as_lines([*scan, *map(as_incident, scan.changes)])

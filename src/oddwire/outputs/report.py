@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from oddwire.outputs.changes import change_lines
 from oddwire.outputs.pages import render_page
 from oddwire.outputs.parties import contacts
 from oddwire.outputs.phrases import account, next_step, parties, period
@@ -38,6 +39,7 @@ def scan_report(scan: Scan) -> bytes:
         hosts=hosts.filter(~pl.col("crowd")).head(MOST_HOSTS).rows(named=True),
         host_count=len(hosts),
         account=account(scan.inspection),
+        changes=change_lines(scan.changes, scan.changes),
         most_findings=MOST_FINDINGS,
         next_step=next_step,
         parties=parties,

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from oddwire.errors import printable
+from oddwire.outputs.changes import change_lines
 from oddwire.outputs.phrases import account, next_step, parties, period
 from oddwire.outputs.promises import how_odd, kept_promise
 from oddwire.records.incidents import Incident, Scan
@@ -108,6 +109,7 @@ def print_scan(scan: Scan) -> None:
     read, (shown, verdict, rest) = scan.inspection, _verdict(scan)
     verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = [*_surroundings(read), *(kept_promise(scan.promise) if scan.promise else ())]
+    notes += change_lines(scan.changes, scan.changes)
     if read.unusable:
         notes.append(("Skipped", f"{counted(read.unusable, 'record')}; oddwire inspect says why"))
     if scan.allowed:

@@ -2,11 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from oddwire.errors import OddwireWarning
 from oddwire.records.wording import listed
 
 MOST_NAMED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """Of a site. Its times are the traffic's own."""
+
+    began: datetime
+    noticed: datetime
+    moved: Mapping[str, float]
+    """Each feature's estimated factor, the largest move first."""
+    abrupt: bool
+    held: bool = False
+    """Whether the later hours stay out of the baseline until it is accepted."""
+
+    def __str__(self) -> str:
+        moves = [
+            f"{name.replace('_', ' ')} ×{factor:.{2 if factor < 1 else 1}f}" for name, factor in self.moved.items()
+        ]
+        return (
+            f"The site's traffic changed {'abruptly' if self.abrupt else 'gradually'} from about "
+            f"{self.began:%Y-%m-%d %H:%M} UTC: {listed(moves, len(moves), MOST_NAMED)}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import polars as pl
 
+from oddwire.records.changes import Change
 from oddwire.records.inspection import Inspection
 from oddwire.records.learning import Promise
 from oddwire.records.severity import Severity
@@ -131,6 +132,8 @@ class Scan(Sequence[Incident]):
     """Those that would find the same incidents again, as a command line has them."""
     promise: Promise | None = None
     """None without a baseline."""
+    changes: tuple[Change, ...] = ()
+    """Those of the whole site that this traffic brought to light. They are not alerts."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

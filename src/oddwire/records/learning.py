@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from oddwire.records.changes import Change
+
 Support: TypeAlias = Literal["resolved", "extrapolated", "unsupported"]
 
 
@@ -46,4 +48,5 @@ class Status:
     hosts: Mapping[str, int]
     """How many are in each group."""
     lessons: tuple[LessonNote, ...]
+    changes: tuple[Change, ...]
     verdicts: Mapping[str, int]

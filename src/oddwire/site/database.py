@@ -30,6 +30,8 @@ STEPS = (
         " given REAL, replaced_by INTEGER)",
         "CREATE TABLE verdict_findings (verdict INTEGER, document TEXT, activity BLOB)",
         "CREATE INDEX findings_by_verdict ON verdict_findings (verdict)",
+        "CREATE TABLE pulse (hour INTEGER PRIMARY KEY, size REAL, figures BLOB)",
+        "CREATE TABLE changes (began REAL, noticed REAL, moved TEXT, abrupt INTEGER, held INTEGER, continues INTEGER)",
         "CREATE TABLE judged_hours (hour REAL PRIMARY KEY)",
         "CREATE TABLE fit (basis TEXT, days REAL, usual TEXT, reference BLOB, known BLOB, hosts BLOB, ranks BLOB)",
     ),

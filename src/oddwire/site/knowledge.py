@@ -11,6 +11,7 @@ from oddwire.baseline.fitting import HOURS_REMEMBERED, fit
 from oddwire.baseline.judging import Judge
 from oddwire.errors import OddwireError
 from oddwire.records.policy import Policy
+from oddwire.site.changes import Changes
 from oddwire.site.documents import packed, unpacked
 from oddwire.site.lessons import Lessons
 from oddwire.site.settings import Settings
@@ -23,7 +24,7 @@ TABLES = ("reference", "known", "hosts", "ranks")
 class Knowledge:
     def __init__(self, database: Connection, settings: Settings) -> None:
         self._database, self._settings = database, settings
-        self.lessons, self.verdicts = Lessons(database), Verdicts(database)
+        self.lessons, self.verdicts, self.changes = Lessons(database), Verdicts(database), Changes(database)
 
     def policy(self) -> Policy:
         (seed,) = self._database.execute("SELECT seed FROM secret").fetchone()
@@ -41,10 +42,12 @@ class Knowledge:
         """None if nothing has been learnt. Fits the baseline again if anything behind it has changed."""
         if not (counting := [note.number for note in self.lessons.notes() if note.counts]):
             return None
-        policy = self.policy()
+        policy, held = self.policy(), self.changes.held_from()
         given = [(verdict.incident, verdict.when) for verdict in policy.verdicts]
-        basis = repr((FIT_VERSION, counting, given, replace(policy, verdicts=(), seed=0)))
-        baseline = self._cached(basis) or self._cache(basis, fit(self.lessons.remembered(HOURS_REMEMBERED), policy))
+        basis = repr((FIT_VERSION, counting, held, given, replace(policy, verdicts=(), seed=0)))
+        baseline = self._cached(basis) or self._cache(
+            basis, fit(self.lessons.remembered(HOURS_REMEMBERED, held), policy)
+        )
         return Judge(baseline, replace(policy, budget=budget or policy.budget))
 
     @contextmanager

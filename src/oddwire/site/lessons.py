@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
+import polars as pl
+
 from oddwire.baseline.fitting import Lesson
 from oddwire.baseline.observing import Observations
 from oddwire.errors import OddwireError
@@ -21,7 +23,7 @@ class Lessons:
             for number, counts, *times in self._database.execute(query)
         )
 
-    def remembered(self, hours: int) -> list[Lesson]:
+    def remembered(self, hours: int, before: datetime | None = None) -> list[Lesson]:
         """Read the lessons that count, but none that is older than the latest so many observed hours."""
         lessons, windows = [], set[datetime]()
         query = "SELECT number, last_seen, hours, habits FROM lessons WHERE counts ORDER BY last_seen DESC"
@@ -31,7 +33,8 @@ class Lessons:
             findings = self._database.execute(
                 "SELECT document, activity FROM lesson_findings WHERE lesson = ?", [number]
             )
-            lessons.append(Lesson(Observations(*map(unpacked, tables)), tuple(restored(*row) for row in findings)))
+            lesson = Lesson(Observations(*map(unpacked, tables)), tuple(restored(*row) for row in findings))
+            lessons.append(_cut_short(lesson, before) if before else lesson)
             windows.update(lessons[-1].seen.hours["window"].unique())
         return lessons
 
@@ -50,3 +53,10 @@ class Lessons:
             raise OddwireError(f"the site has no baseline {number}; oddwire status lists them")
         members = "SELECT lesson FROM baselines WHERE number = ?"
         self._database.execute(f"UPDATE lessons SET counts = number IN ({members})", [number])
+
+
+def _cut_short(lesson: Lesson, end: datetime) -> Lesson:
+    last = pl.when(pl.col("last") < end).then("last").otherwise("first")
+    habits = lesson.seen.habits.filter(pl.col("first") < end).with_columns(last=last)
+    seen = Observations(lesson.seen.hours.filter(pl.col("window") < end), habits)
+    return Lesson(seen, tuple(finding for finding in lesson.findings if finding.first_seen < end))

@@ -1,0 +1,1 @@
+"""Notices a lasting change in the traffic of a whole site."""
