@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from readers.export_messages import CLIENT, SERVER, read
 
 import oddwire
-from oddwire.synthetic.demo import demo_capture
+from oddwire.synthetic.stories import capture_of, office, scans
 
 SHOWN = ["src_ip", "src_port", "dst_port", "proto", "src_packets", "dst_packets", "src_bytes", "dst_bytes", "state"]
 NOON = datetime(2024, 3, 14, 12, tzinfo=UTC)
@@ -154,7 +154,7 @@ def test_nfdump_json_with_keys_that_come_late(save):
 
 @pytest.mark.parametrize("extension", ["parquet", "csv", "jsonl", "arff"])
 def test_own_files_give_the_same_table_and_incidents(save, tmp_path, extension):
-    capture, path = save(demo_capture()), tmp_path / f"flows.{extension}"
+    capture, path = save(capture_of([office.work, *scans.LOOK_ALIKES, *scans.ATTACKS])), tmp_path / f"flows.{extension}"
     oddwire.write_flows(capture, path)
     expected, incidents = oddwire.flows(capture), oddwire.scan(capture).incidents
     if extension == "arff":

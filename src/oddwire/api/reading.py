@@ -73,7 +73,7 @@ def _why_nothing(read: Inspection) -> str:
 def warn_of(read: Inspection) -> None:
     messages = [*read.warnings]
     for name, count in read.evicted.items():
-        messages.append(EVICTIONS.get(name, f"a table was full, so {{:,}} {name} were evicted").format(count))
+        messages.append(EVICTIONS.get(name, f"the table of {name} was full, so {{:,}} rows were evicted").format(count))
     for reason, where in read.first_skipped.items():
         messages.append(f"skipped {counted(read.skipped[reason], 'record')} ({reason}), the first at {where}")
     if skipped := [*read.skipped_files]:
