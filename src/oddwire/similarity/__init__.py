@@ -1,0 +1,1 @@
+"""Distances between strings of bytes or tokens, and clustering by them."""

@@ -1,0 +1,32 @@
+"""What every metric offers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Distances: TypeAlias = NDArray[np.float32]
+Rows: TypeAlias = NDArray[np.intp]
+Points: TypeAlias = Any  # an array or sparse matrix with a row for each sample, so `shape[0]` and `[rows]` work
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A sample's point depends on that sample alone, so points that were prepared apart can be compared."""
+
+    prepare: Callable[[pl.Series], Points]
+    compare: Callable[[Points, Points], NDArray[Any]]
+    shortest: int = 4  # bytes or tokens; on fewer, the distance says nothing
+    takes_tokens: bool = True
+    is_slow: bool = False  # microseconds for a pair, and not nanoseconds
+
+    def between(self, left: Points, right: Points) -> Distances:
+        """From 0 for the same to 1 for nothing in common. Passing one object twice can halve the work."""
+        if not (left.shape[0] and right.shape[0]):
+            return np.zeros((left.shape[0], right.shape[0]), np.float32)
+        distances = self.compare(left, right).astype(np.float32, copy=False)
+        distances[distances < 1e-5] = 0  # rounding error
+        return np.minimum(distances, 1, out=distances)
