@@ -8,7 +8,7 @@ import polars as pl
 from oddwire.baseline.calibration import Calibration
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.observing import HABIT, UNIT, Observations
-from oddwire.baseline.scoring import Scorer, with_novelties
+from oddwire.baseline.scoring import Scorer, block_length, with_novelties
 from oddwire.records.policy import Policy
 
 
@@ -27,7 +27,7 @@ class Baseline:
     days: float
 
     def scorer(self, policy: Policy) -> Scorer:
-        return Scorer(self.reference, policy.timezone, policy.seed)
+        return Scorer(self.reference, block_length(self.days), policy)
 
     def calibration(self, policy: Policy) -> Calibration:
         return Calibration(self.ranks, self.days, policy.budget, policy.groups)

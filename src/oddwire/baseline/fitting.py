@@ -12,14 +12,13 @@ from oddwire.baseline.calibration import Calibration, ranks_of
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.likeness import Precedents, routines, score_of
 from oddwire.baseline.observing import HABIT, HOURS_A_DAY, UNIT, Observations, acting_hours, observed_days
-from oddwire.baseline.scoring import Scorer, with_novelties
+from oddwire.baseline.scoring import Scorer, block_length, block_of, with_novelties
 from oddwire.incidents.allowing import are_allowed
-from oddwire.records.incidents import WINDOW, Finding
+from oddwire.records.incidents import Finding
 from oddwire.records.policy import Policy
 
 DAY = timedelta(days=1)
 HOURS_REMEMBERED = 56 * HOURS_A_DAY  # observed ones
-FEWEST_DAYS_FOR_DAILY_BLOCKS = 3
 FIRST_LEARNING, PROBATION = 14 * DAY, 7 * DAY
 SETTLING_IN = 7 * DAY  # by then a host has shown its routine, and any further habit was new when it came
 MOST_FLAGGED = 0.02  # of the hours; under a lavish budget the fit would lose ordinary ones
@@ -54,14 +53,14 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     attacks, harmless = ([one for one, mark in zip(findings, marks, strict=True) if mark == side] for side in (1, 0))
     hours = seen.hours.join(acting_hours([*attacks, *precedents.attacks]), on=UNIT, how="anti", maintain_order="left")
     days, hosts = observed_days(hours), grouped(roles(hours), policy.groups)
-    block = DAY if days >= FEWEST_DAYS_FOR_DAILY_BLOCKS else WINDOW
+    block = block_length(days)
     habits = _shown_in(seen.habits, hours).join(habits_behind(precedents.attacks), on=HABIT, how="anti")
     hours = with_novelties(hours.join(hosts, on="host", maintain_order="left"), _once_new(habits, block, policy))
     cleared = _among(acting_hours(precedents.benign))
     settled = _is_settled() | cleared
 
     def scored(rows: pl.DataFrame, fitted: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(score=Scorer(fitted, policy.timezone, policy.seed).score(rows, block).score)
+        return rows.with_columns(score=Scorer(fitted, block, policy).score(rows).score)
 
     # Flagged hours leave the fit, so that they vouch for no others, but they keep their place in the ranks.
     trial = scored(hours, hours.filter(settled))
@@ -100,7 +99,7 @@ def _shown_in(habits: pl.DataFrame, hours: pl.DataFrame) -> pl.DataFrame:
 
 def _once_new(habits: pl.DataFrame, block: timedelta, policy: Policy) -> pl.DataFrame:
     """Find the habits that would have been new, had their first block of time not been learnt."""
-    first, last = (pl.col(end).dt.convert_time_zone(policy.timezone).dt.truncate(block) for end in ("first", "last"))
+    first, last = (block_of(pl.col(end), block, policy.timezone) for end in ("first", "last"))
 
     def was_new(by: str | None) -> pl.Expr:
         start = pl.min("first").over(by) if by else pl.min("first")

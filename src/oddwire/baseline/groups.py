@@ -8,13 +8,13 @@ from oddwire.records.networks import Networks, as_numbers
 from oddwire.records.policy import Group
 
 SERVERS, WORKSTATIONS, DEVICES = "servers", "workstations", "devices"
-PEERS_OF_BROWSING = 10  # outside addresses in a busy hour; an appliance has only its vendor
+PEERS_OF_BROWSING = 6  # outside addresses in a busy hour; an appliance has only its vendor
 
 
 def roles(hours: pl.DataFrame) -> pl.DataFrame:
     """Give each `host` its `role`, by what it does in most hours, so that one odd hour cannot change it."""
     serves = (pl.col("clients") > pl.col("outside_peers") / 2).mean() > 0.5
-    browses = pl.col("outside_peers").quantile(0.9) >= PEERS_OF_BROWSING
+    browses = pl.col("outside_peers").quantile(0.97) >= PEERS_OF_BROWSING
     role = pl.when(serves).then(pl.lit(SERVERS)).when(browses).then(pl.lit(WORKSTATIONS)).otherwise(pl.lit(DEVICES))
     return hours.group_by("host").agg(role=role)
 

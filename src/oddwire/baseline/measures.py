@@ -27,6 +27,8 @@ class Measure(NamedTuple):
     trifle: float
     """So much is next to nothing. Amounts are compared by their logarithms, after adding it."""
     phrase: str
+    weight: float = 1
+    """Theft is an upload with little in return. Downloads, calls and copies at home are everyday outliers."""
 
 
 class Habit(NamedTuple):
@@ -34,7 +36,9 @@ class Habit(NamedTuple):
     value: pl.Expr | None
     """None if it does not come from conversations."""
     trifle: float
+    """Counts are compared by their roots, in this unit."""
     phrase: str
+    weight: float = 1
 
 
 MEASURES = {
@@ -43,21 +47,23 @@ MEASURES = {
     "outside_peers": Measure(GOES_OUT, "peer", 15, "contacted {} outside addresses"),
     "inside_peers": Measure(STAYS_IN, "peer", 3, "contacted {} hosts at home"),
     "logins": Measure(LOGS_IN, "peer", 1, "reached the login services of {} hosts"),
-    "clients": Measure(COMES_IN, "peer", 2, "served {} clients"),
-    "upload_bytes": Measure(GOES_OUT, "sent", 20e3, "sent {} to the outside"),
-    "download_bytes": Measure(GOES_OUT, "received", 50e6, "fetched {} from the outside"),
-    "inside_upload_bytes": Measure(STAYS_IN, "sent", 1e6, "sent {} to hosts at home"),
-    "inside_download_bytes": Measure(STAYS_IN, "received", 10e6, "fetched {} from hosts at home"),
-    "served_bytes": Measure(COMES_IN, "received", 1e6, "served {}"),
+    "clients": Measure(COMES_IN, "peer", 1, "served {} clients"),
+    "upload_bytes": Measure(GOES_OUT, "sent", 20e3, "sent {} to the outside", 0.6),
+    "one_way_bytes": Measure(GOES_OUT, "surplus", 20e3, "uploaded {} more than came back", 0.85),
+    "download_bytes": Measure(GOES_OUT, "received", 50e6, "fetched {} from the outside", 0.5),
+    "inside_upload_bytes": Measure(STAYS_IN, "sent", 1e6, "sent {} to hosts at home", 0.6),
+    "inside_download_bytes": Measure(STAYS_IN, "received", 10e6, "fetched {} from hosts at home", 0.6),
+    "served_bytes": Measure(COMES_IN, "received", 1e6, "served {}", 0.6),
 }
 HABITS = {
-    "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.02, "served {} for the first time"),
-    "login_targets": Habit(LOGS_IN, PEER, 0.3, "reached a login service of {} for the first time"),
-    "neighbours": Habit(STAYS_IN & WORKED, PEER, 1.5, "talked to {} for the first time"),
-    "ports": Habit(OPENED & WORKED & ON_FIXED_PORT, SERVICE, 1.5, "used {} for the first time"),
-    "networks": Habit(GOES_OUT & WORKED, pl.col("network"), 30, "talked to {} for the first time"),
-    "domains": Habit(GOES_OUT, None, 20, "asked for {} for the first time"),
-    "fingerprints": Habit(GOES_OUT, None, 1.5, "showed the new TLS fingerprint {}"),
+    "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.1, "served {} for the first time"),
+    "visitors": Habit(COMES_IN & INSIDE, PEER, 0.5, "had {} as a client for the first time"),
+    "login_targets": Habit(LOGS_IN, PEER, 0.2, "reached a login service of {} for the first time", 1.25),
+    "neighbours": Habit(STAYS_IN & WORKED, PEER, 3, "talked to {} for the first time"),
+    "ports": Habit(OPENED & WORKED & ON_FIXED_PORT, SERVICE, 3, "used {} for the first time"),
+    "networks": Habit(GOES_OUT & WORKED, pl.col("network"), 50, "talked to {} for the first time"),
+    "domains": Habit(GOES_OUT, None, 30, "asked for {} for the first time"),
+    "fingerprints": Habit(GOES_OUT, None, 3, "showed the new TLS fingerprint {}"),
 }
 FEATURES: dict[str, Measure | Habit] = {**MEASURES, **HABITS}
 """A habit's feature counts those of its kind that are new."""

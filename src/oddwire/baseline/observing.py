@@ -48,7 +48,7 @@ def acting_hours(findings: Sequence[Finding]) -> pl.DataFrame:
 
 def conversations(scene: Scene, without: Iterable[Finding]) -> pl.DataFrame:
     """Give each conversation once for each of its home ends, leaving out the traffic of some findings."""
-    rows = scene[CONVERSATIONS]
+    rows = scene[CONVERSATIONS].with_columns(surplus=(pl.col("sent") - pl.col("received")).clip(0))
     if named := [*without]:
         activity = activity_of(named).select(ACTIVITY_KEYS).cast(rows.select(ACTIVITY_KEYS).schema)
         rows = rows.join(activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True)

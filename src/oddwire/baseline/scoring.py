@@ -1,6 +1,5 @@
 """Scores hours against their host's own past and against its group."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,22 +8,27 @@ import polars as pl
 
 from oddwire.baseline.measures import FEATURES, HABITS, MEASURES
 from oddwire.baseline.observing import UNIT
-from oddwire.baseline.strangeness import Points, Strangeness, strangeness, subspaces
+from oddwire.baseline.strangeness import PARTS, Points, Strangeness, strangeness, subspaces
 from oddwire.conformal.arrays import Flags, Floats
-from oddwire.records.incidents import WINDOW
+from oddwire.records.policy import Policy
 
-OWN_PARTITIONS, PEER_PARTITIONS = 2, 1
-PEER_WEIGHT, NEWCOMER_WEIGHT = 0.25, 0.5  # peers differ, so a host's own past says more
+PARTITIONS = 2
+CANDIDATES, CANDIDATES_AT_A_GLANCE = 128, 12
+PLAINLY_ORDINARY = 2.5  # as a score
+PEER_WEIGHT = 1
 FEWEST_OWN_HOURS = 6
+FEWEST_DAYS_FOR_DAILY_BLOCKS = 3
 SATURDAY = 6
 TRIFLES = np.array([feature.trifle for feature in FEATURES.values()], np.float32)[:, None]
+WEIGHTS = np.array([feature.weight for feature in FEATURES.values()], np.float32)[:, None]
 
 
 def new_to_site(kind: str) -> str:
     return f"{kind} new to the site"
 
 
-COLUMNS = (*FEATURES, *map(new_to_site, HABITS))
+NEW_TO_SITE = [*map(new_to_site, HABITS)]
+COLUMNS = (*FEATURES, *NEW_TO_SITE)
 
 
 def with_novelties(hours: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -47,45 +51,73 @@ class Scores(NamedTuple):
     """Likewise, in the feature's own unit."""
 
 
-@dataclass(frozen=True)
 class Scorer:
-    reference: pl.DataFrame
-    """The hours that it was fitted on, with their novelties and `group`."""
-    timezone: str
-    seed: int
+    def __init__(self, reference: pl.DataFrame, block: timedelta, policy: Policy) -> None:
+        """`reference` has the hours to fit on, with their novelties and `group`. None vouches within its `block`."""
+        self._reference, self._block, self._timezone = reference, block, policy.timezone
+        self._spaces = subspaces(len(FEATURES), PARTITIONS, policy.seed)
 
-    def score(self, hours: pl.DataFrame, leave_out: timedelta = WINDOW) -> Scores:
-        """`leave_out` is the length of the block of time, around each hour, that it may not be compared with."""
-        own_past = self.reference.filter(pl.len().over("host") >= FEWEST_OWN_HOURS)
-        own = self._against(hours, own_past, "host", [*HABITS], OWN_PARTITIONS, leave_out)
-        peers = self._against(hours, self.reference, "group", [*map(new_to_site, HABITS)], PEER_PARTITIONS, leave_out)
-        by_peers, is_new = np.nan_to_num(peers.score), np.isnan(own.score)
-        excess, usual = (np.nan_to_num(np.where(is_new, *parts)) for parts in zip(peers, own, strict=True))
-        score = np.where(is_new, NEWCOMER_WEIGHT * by_peers, own.score + PEER_WEIGHT * by_peers)
-        return Scores(score, ~is_new, excess, TRIFLES * np.expm1(usual))
+    def score(self, hours: pl.DataFrame) -> Scores:
+        own_past = self._reference.filter(pl.len().over("host") >= FEWEST_OWN_HOURS)
+        points, past = self._points(hours, own_past, "host", [*HABITS])
+        # Most hours are plainly like a few others of their host, and need no wider search.
+        own = strangeness(points, past, [np.arange(len(FEATURES))], CANDIDATES_AT_A_GLANCE)
+        odd = np.flatnonzero(~(_size(own) < PLAINLY_ORDINARY))
+        own.excess[:, odd], own.usual[:, odd] = strangeness(points.at(odd), past, self._spaces, CANDIDATES)
+        is_new, score = np.isnan(_size(own)), _size(own)
+        odd, new = odd[~is_new[odd]], np.flatnonzero(is_new)
+        score[odd] += PEER_WEIGHT * _size(self._among_peers(hours[odd], own_past, [*HABITS]))
+        # All that a newcomer does is new to it, so only what is new to the site counts.
+        own.excess[:, new], own.usual[:, new] = self._among_peers(hours[new], self._reference, NEW_TO_SITE)
+        score[new] = _size(own)[new]
+        return Scores(score, ~is_new, WEIGHTS * own.excess, _amounts(own.usual))
 
-    def _against(
-        self,
-        hours: pl.DataFrame,
-        reference: pl.DataFrame,
-        pool: str,
-        novelties: list[str],
-        partitions: int,
-        leave_out: timedelta,
-    ) -> Strangeness:
+    def _among_peers(self, hours: pl.DataFrame, reference: pl.DataFrame, novelties: list[str]) -> Strangeness:
+        found = strangeness(*self._points(hours, reference, "group", novelties), self._spaces[:PARTS], CANDIDATES)
+        return Strangeness(*map(np.nan_to_num, found))
+
+    def _points(
+        self, hours: pl.DataFrame, reference: pl.DataFrame, pool: str, novelties: list[str]
+    ) -> tuple[Points, Points]:
         pools = reference[pool].unique().sort()
-        local = pl.col("window").dt.convert_time_zone(self.timezone)
+        numbers = pl.int_range(len(pools), eager=True)
+        local = pl.col("window").dt.convert_time_zone(self._timezone)
 
         def points(rows: pl.DataFrame) -> Points:
             places = rows.select(
-                pl.col(pool).replace_strict(
-                    pools, pl.int_range(len(pools), eager=True), default=-1, return_dtype=pl.Int64
-                ),
-                clock=local.dt.hour().cast(pl.Int64) + 24 * (local.dt.weekday() >= SATURDAY).cast(pl.Int64),
-                block=local.dt.truncate(leave_out).dt.epoch(),
+                pl.col(pool).replace_strict(pools, numbers, default=-1, return_dtype=pl.Int64),
+                clock=local.dt.hour(),
+                weekend=local.dt.weekday() >= SATURDAY,
+                block=block_of(pl.col("window"), self._block, self._timezone),
             )
             amounts = rows.select(pl.col(*MEASURES, *novelties).cast(pl.Float32)).to_numpy(order="fortran").T
-            return Points(np.log1p(amounts / TRIFLES), *(column.to_numpy() for column in places))
+            return Points(_levels(amounts), *(column.to_numpy() for column in places))
 
-        spaces = subspaces(len(FEATURES), partitions, self.seed + partitions)
-        return strangeness(points(hours), points(reference), spaces)
+        # Shuffled, so that the candidates of one hour of the clock come from many hosts and days.
+        fitted = points(reference).at(np.random.default_rng(0).permutation(len(reference)))
+        return points(hours), fitted.at(np.argsort(fitted.places(), kind="stable"))
+
+
+def _size(found: Strangeness) -> Floats:
+    return np.asarray(np.linalg.norm(WEIGHTS * found.excess, axis=0))
+
+
+def _levels(amounts: Floats) -> Floats:
+    """Steady the variance: volumes vary by factors, and counts of novelties as rare events do."""
+    measures, novelties = np.split(amounts / TRIFLES, [len(MEASURES)])
+    return np.concatenate([np.log1p(measures), np.sqrt(novelties)])
+
+
+def _amounts(levels: Floats) -> Floats:
+    measures, novelties = np.split(levels, [len(MEASURES)])
+    return np.asarray(TRIFLES * np.concatenate([np.expm1(measures), np.square(novelties)]))
+
+
+def block_length(days: float) -> timedelta:
+    """The hours of one day are too alike to vouch for each other, but a short baseline has nothing else."""
+    return timedelta(days=1) if days >= FEWEST_DAYS_FOR_DAILY_BLOCKS else timedelta(hours=1)
+
+
+def block_of(time: pl.Expr, length: timedelta, timezone: str) -> pl.Expr:
+    """Number the blocks by the local clock."""
+    return time.dt.convert_time_zone(timezone).dt.replace_time_zone(None).dt.epoch("s") // int(length.total_seconds())

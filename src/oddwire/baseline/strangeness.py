@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddwire.conformal.arrays import Floats, Integers
+from oddwire.conformal.arrays import Flags, Floats, Integers
 
-CANDIDATES, NEIGHBOURS = 32, 3
+NEIGHBOURS = 5
+FEWEST_NEIGHBOURS = 3
 PARTS = 3  # each partition of the features has so many subspaces
 LEAST_SPREAD = 0.35  # of a logarithm: even the steadiest host may vary by about 40%
-HOUR_APART, OTHER_KIND_OF_DAY = 0.15, 1.0  # as distances
-CLOCK_HOURS = 48  # of a working day and of a day off
-ROWS_AT_ONCE = 1024
+# An hour vouches for less the further it lies from the time in question: these come off its logarithms.
+FADE_AN_HOUR, FADE_OF_OTHER_DAYS = 1.2, 0.25
+PAIRS_AT_ONCE = 16_384
 NEVER = np.float32(1e9)
 
 
@@ -23,9 +24,16 @@ class Points(NamedTuple):
     pool: Integers
     """Hours are compared only within a pool: a host, or a group."""
     clock: Integers
-    """The local hour of the day, plus 24 at a weekend."""
+    """The local hour of the day."""
+    weekend: Flags
     block: Integers
     """Hours of one block are never each other's neighbours."""
+
+    def at(self, columns: Integers) -> "Points":
+        return Points._make(np.take(part, columns, axis=-1) for part in self)
+
+    def places(self) -> Integers:
+        return 24 * self.pool + self.clock
 
 
 class Strangeness(NamedTuple):
@@ -34,10 +42,6 @@ class Strangeness(NamedTuple):
     usual: Floats
     """The neighbours' mean."""
 
-    @property
-    def score(self) -> Floats:
-        return np.asarray(np.linalg.norm(self.excess, axis=0))
-
 
 def subspaces(features: int, partitions: int, seed: int) -> list[Integers]:
     """Deal the features out anew for each partition, so that each of them counts equally under every seed."""
@@ -45,52 +49,47 @@ def subspaces(features: int, partitions: int, seed: int) -> list[Integers]:
     return [part for _ in range(partitions) for part in np.array_split(rng.permutation(features), PARTS)]
 
 
-def strangeness(hours: Points, reference: Points, spaces: Sequence[Integers]) -> Strangeness:
+def strangeness(hours: Points, reference: Points, spaces: Sequence[Integers], candidates: int) -> Strangeness:
+    """Seek neighbours among the `candidates` that are closest on the clock. `reference` is in order of place."""
     result = Strangeness(*np.full((2, *hours.features.shape), np.nan, np.float32))
-    order = np.argsort(reference.pool * CLOCK_HOURS + reference.clock, kind="stable")
-    reference = Points._make(np.take(column, order, axis=-1) for column in reference)
-    places = reference.pool * CLOCK_HOURS + reference.clock
     first, end = (np.searchsorted(reference.pool, hours.pool, side) for side in ("left", "right"))
-    before, after = (
-        np.searchsorted(places, hours.pool * CLOCK_HOURS + hours.clock, side) for side in ("left", "right")
-    )
-    around = (before + after) // 2
-    comparable = np.flatnonzero(end - first >= NEIGHBOURS)
+    around = sum(np.searchsorted(reference.places(), hours.places(), side) for side in ("left", "right")) // 2
+    comparable, rows_at_once = np.flatnonzero(end - first >= FEWEST_NEIGHBOURS), PAIRS_AT_ONCE // candidates
+    steps = np.arange(candidates)[:, None]
 
     def compare(start: int) -> None:
-        rows = comparable[start : start + ROWS_AT_ONCE]
-        steps, size = np.arange(CANDIDATES)[:, None], (end - first)[rows]
-        candidates = first[rows] + (around[rows] - first[rows] - CANDIDATES // 2 + steps) % size
-        apart = _time_apart(hours.clock[rows], reference.clock[candidates])
-        apart[(steps >= size) | (reference.block[candidates] == hours.block[rows])] = NEVER
-        gaps = hours.features[:, None, rows] - np.take(reference.features, candidates, axis=1)
-        result.excess[:, rows], above = _excess(gaps, apart, spaces)
-        result.usual[:, rows] = hours.features[:, rows] - above
+        rows = comparable[start : start + rows_at_once]
+        own, size = hours.at(rows), (end - first)[rows]
+        others = reference.at(first[rows] + ((around - first)[rows] - candidates // 2 + steps) % size)
+        barred = (steps >= size) | (others.block == own.block)
+        vouched = np.maximum(others.features - _fade(own, others), 0)
+        result.excess[:, rows], result.usual[:, rows] = _excess(own.features, vouched, barred, spaces)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(compare, range(0, len(comparable), ROWS_AT_ONCE)))
+        list(pool.map(compare, range(0, len(comparable), rows_at_once)))
     return result
 
 
-def _time_apart(one: Integers, other: Integers) -> Floats:
-    hours = np.abs(one - other) % 24
-    apart = HOUR_APART * np.minimum(hours, 24 - hours) + OTHER_KIND_OF_DAY * (one // 24 != other // 24)
-    return np.asarray(apart, np.float32)
+def _fade(one: Points, other: Points) -> Floats:
+    apart = np.abs(one.clock - other.clock)
+    hours = (np.minimum(apart, 24 - apart) - 1).clip(0)  # the next hour is as good as the same
+    return np.asarray(FADE_AN_HOUR * hours + FADE_OF_OTHER_DAYS * (one.weekend != other.weekend), np.float32)
 
 
-def _excess(gaps: Floats, apart: Floats, spaces: Sequence[Integers]) -> tuple[Floats, Floats]:
-    """`gaps` has the shape (features, candidates, hours). Less than usual is no attack, so only a rise counts."""
-    sizes, columns = np.abs(gaps), np.arange(gaps.shape[2])
-    excess, above = np.zeros((2, len(gaps), len(columns)), np.float32)
+def _excess(own: Floats, others: Floats, barred: Flags, spaces: Sequence[Integers]) -> tuple[Floats, Floats]:
+    """`others` has the shape (features, candidates, hours). Less than usual is no attack, so only a rise counts."""
+    gaps, columns = np.abs(own[:, None] - others), np.arange(own.shape[1])
+    usable = (~barred).sum(axis=0)
+    excess, usual = np.zeros((2, *own.shape), np.float32)
     for space in spaces:
-        distances = apart + sizes[space].sum(axis=0)
-        nearest = np.empty((NEIGHBOURS, len(columns)), np.intp)
+        distances = NEVER * barred + gaps[space].sum(axis=0)
+        nearest = np.zeros((NEIGHBOURS, len(columns)), np.intp)
         for rank in range(NEIGHBOURS):
-            nearest[rank] = distances.argmin(axis=0)
+            nearest[rank] = np.where(rank < usable, distances.argmin(axis=0), nearest[rank - FEWEST_NEIGHBOURS])
             distances[nearest[rank], columns] = np.inf
-        near = gaps[space[:, None, None], nearest, columns]
-        above[space] += (mean := near.mean(axis=1))
-        excess[space] += mean.clip(0) / (LEAST_SPREAD + near.std(axis=1))
-    excess[:, (apart < NEVER).sum(axis=0) < NEIGHBOURS] = np.nan
-    times_dealt = sum(map(len, spaces)) / len(gaps)
-    return excess / times_dealt, above / times_dealt
+        near = others[space[:, None, None], nearest, columns]
+        usual[space] += (mean := near.mean(axis=1))
+        excess[space] += (own[space] - mean).clip(0) / (LEAST_SPREAD + near.std(axis=1))
+    excess[:, usable < FEWEST_NEIGHBOURS] = np.nan
+    times_dealt = sum(map(len, spaces)) / len(own)
+    return excess / times_dealt, usual / times_dealt
