@@ -39,8 +39,7 @@ class Student:
     reductions = REDUCTIONS
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
-        talk = conversations(scene, without=[finding for finding in findings if finding.severity.is_alert])
-        self.lesson = Lesson(observe(scene, talk), tuple(findings))
+        self.lesson = Lesson(observe(scene, conversations(scene, findings)), tuple(findings))
         return ()
 
 

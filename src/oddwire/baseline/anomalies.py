@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from oddwire.baseline.likeness import LEAD
-from oddwire.baseline.measures import FEATURES, HABITS, MEASURES
+from oddwire.baseline.measures import FEATURES, HABITS, MEASURES, VOLUMES
 from oddwire.baseline.observing import HABIT, UNIT
 from oddwire.baseline.scoring import COLUMNS
 from oddwire.detectors.episodes import commonest, each_episode, finding
@@ -15,6 +15,7 @@ from oddwire.records.severity import Severity
 from oddwire.records.wording import in_bytes, listed
 
 FAMILY = "anomaly"
+UPLOADS = {"upload_bytes", "one_way_bytes"}  # one of them tells both
 WORTH_A_MENTION = 0.5  # of the leading feature's excess
 
 
@@ -32,7 +33,8 @@ def explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline
 def _explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline: pl.DataFrame) -> Finding:
     peak = hours.sort("score", "window").row(-1, named=True)
     excess, usual = (dict(zip(FEATURES, peak[name], strict=True)) for name in ("excess", "usual"))
-    lead, second, *_ = sorted(excess, key=excess.__getitem__, reverse=True)
+    lead, *others = sorted(excess, key=excess.__getitem__, reverse=True)
+    second = next(name for name in others if not {lead, name} <= UPLOADS)
     named = [lead, second] if excess[second] >= WORTH_A_MENTION * excess[lead] and peak[second] else [lead]
     new = new.filter(window=peak["window"], kind=lead) if lead in HABITS else new.clear()
     values = commonest(new["value"])
@@ -68,7 +70,7 @@ def _explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timelin
 
 def _deed(name: str, amount: float, values: Sequence[str]) -> str:
     if name in MEASURES:
-        return MEASURES[name].phrase.format(in_bytes(int(amount)) if name.endswith("bytes") else f"{amount:,.0f}")
+        return MEASURES[name].phrase.format(in_bytes(int(amount)) if name in VOLUMES else f"{amount:,.0f}")
     what = (
         listed(values, int(amount), 3)
         if values
@@ -82,7 +84,7 @@ def _behind(lead: str, talk: pl.DataFrame, new: pl.Series) -> pl.DataFrame:
     rows = talk.filter(FEATURES[lead].rows)
     if lead in HABITS and (value := HABITS[lead].value) is not None:
         rows = rows.filter(value.is_in(new.implode()))
-    elif lead.endswith("bytes"):
+    elif lead in VOLUMES:
         amount = pl.col(MEASURES[lead].of)
         rows = rows.filter(amount >= amount.max() / 10)
     return rows if len(rows) else talk

@@ -7,8 +7,10 @@ import polars as pl
 
 from oddwire.baseline.calibration import Calibration
 from oddwire.baseline.groups import grouped, roles
+from oddwire.baseline.measures import VOLUMES
 from oddwire.baseline.observing import HABIT, UNIT, Observations
 from oddwire.baseline.scoring import Scorer, block_length, with_novelties
+from oddwire.baseline.summaries import NAMINGS
 from oddwire.records.policy import Policy
 
 
@@ -34,7 +36,10 @@ class Baseline:
 
     def new_habits(self, seen: Observations) -> pl.DataFrame:
         """A habit is new only in the first hour that shows it."""
-        new = seen.habits.join(self.known, on=HABIT, how="anti").group_by(HABIT).agg(window=pl.min("first"))
+        # Had the learnt logs no names or fingerprints, all of them would be new.
+        unseen = {*NAMINGS.values()} - {*self.known["kind"].unique()}
+        new = seen.habits.filter(~pl.col("kind").is_in(unseen)).join(self.known, on=HABIT, how="anti")
+        new = new.group_by(HABIT).agg(window=pl.min("first"))
         anywhere = self.known.select("kind", "value", known=True).join(new, on=["kind", "value"], how="semi").unique()
         new = new.join(anywhere, on=["kind", "value"], how="left")
         return new.select(*UNIT, "kind", "value", to_site=pl.col("known").is_null())
@@ -43,4 +48,6 @@ class Baseline:
         """Give each hour its novelties and its group."""
         newcomers = grouped(roles(seen.hours.join(self.hosts, on="host", how="anti")), policy.groups)
         hours = seen.hours.join(pl.concat([self.hosts, newcomers]), on="host", maintain_order="left")
+        if not any(self.reference[name].sum() for name in VOLUMES):  # the learnt logs counted no bytes
+            hours = hours.with_columns(**dict.fromkeys(VOLUMES, 0.0))
         return with_novelties(hours, new)

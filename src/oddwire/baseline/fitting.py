@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 
 from oddwire.baseline.anomalies import habits_behind
@@ -12,7 +13,7 @@ from oddwire.baseline.calibration import Calibration, ranks_of
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.likeness import Precedents, routines, score_of
 from oddwire.baseline.observing import HABIT, HOURS_A_DAY, UNIT, Observations, acting_hours, observed_days
-from oddwire.baseline.scoring import Scorer, block_length, block_of, with_novelties
+from oddwire.baseline.scoring import COLUMNS, Scorer, block_length, block_of, with_novelties
 from oddwire.incidents.allowing import are_allowed
 from oddwire.records.incidents import Finding
 from oddwire.records.policy import Policy
@@ -44,10 +45,8 @@ def screened(findings: Sequence[Finding], policy: Policy) -> list[bool]:
 
 
 def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
-    seen, precedents = (
-        _remembered(Observations.merged([lesson.seen for lesson in lessons])),
-        Precedents(policy.verdicts),
-    )
+    seen = _remembered(Observations.merged([lesson.seen for lesson in lessons]))
+    precedents = Precedents(policy.verdicts)
     findings = [finding for lesson in lessons for finding in lesson.findings]
     marks = screened(findings, policy)
     attacks, harmless = ([one for one, mark in zip(findings, marks, strict=True) if mark == side] for side in (1, 0))
@@ -56,6 +55,8 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     block = block_length(days)
     habits = _shown_in(seen.habits, hours).join(habits_behind(precedents.attacks), on=HABIT, how="anti")
     hours = with_novelties(hours.join(hosts, on="host", maintain_order="left"), _once_new(habits, block, policy))
+    # Shuffled, so that the candidates for an hour of the clock come from many hosts and days.
+    hours = hours.select(*UNIT, "group", *COLUMNS)[np.random.default_rng(0).permutation(len(hours))]
     cleared = _among(acting_hours(precedents.benign))
     settled = _is_settled() | cleared
 

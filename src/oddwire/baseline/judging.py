@@ -15,7 +15,7 @@ from oddwire.records.incidents import Finding
 from oddwire.records.policy import Policy
 from oddwire.records.severity import Severity
 
-NEAR, LOOSEST_NEAR = 3, 0.05  # anomalies within so many times the budget are context, and worth a verdict
+NEAR, LOOSEST_NEAR = 2, 0.05  # anomalies within so many times the budget are context, and worth a verdict
 FAINTEST = 0.25  # a rise of a tenth; less is no alert under any budget
 NEAR_WITHOUT_SUPPORT = 5  # as a score, where the ranks say too little
 
@@ -35,8 +35,7 @@ class Judge:
         """Those of the last scene, judged."""
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
-        alerts = [finding for finding in findings if finding.severity.is_alert]
-        talk = conversations(scene, without=alerts)
+        talk = conversations(scene, findings, self._baseline.hosts["host"].to_list())
         seen = observe(scene, talk)
         new = self._baseline.new_habits(seen)
         self.hours = self._judged(self._baseline.featured(seen, new, self._policy))

@@ -55,6 +55,7 @@ MEASURES = {
     "inside_download_bytes": Measure(STAYS_IN, "received", 10e6, "fetched {} from hosts at home", 0.6),
     "served_bytes": Measure(COMES_IN, "received", 1e6, "served {}", 0.6),
 }
+VOLUMES = [name for name in MEASURES if name.endswith("_bytes")]
 HABITS = {
     "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.1, "served {} for the first time"),
     "visitors": Habit(COMES_IN & INSIDE, PEER, 0.5, "had {} as a client for the first time"),

@@ -1,6 +1,6 @@
 """Turns a scene into one row for each home host and hour, and the habits that each host showed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -16,20 +16,26 @@ from oddwire.records.tables import TIME
 UNIT = ("host", "window")
 HABIT = ("host", "kind", "value")
 HOURS_A_DAY = 24
+SPAN = (pl.min("first_seen"), pl.max("last_start"))
 
 
 @dataclass(frozen=True)
 class Observations:
     hours: pl.DataFrame
-    """`UNIT` and the measures, for each hour in which the host was active."""
+    """`UNIT`, the measures, and the `SPAN` in which its flows began, for each hour in which a host was active."""
     habits: pl.DataFrame
     """`HABIT`, with the `first` and `last` hour in which it showed, for each day."""
 
     @classmethod
     def merged(cls, parts: Sequence["Observations"]) -> "Observations":
-        """An hour that was seen twice counts once, as its fuller account."""
-        hours = pl.concat(part.hours for part in parts).group_by(UNIT).max().sort(UNIT)
-        return cls(hours, pl.concat(part.habits for part in parts))
+        """The pieces of an hour add up. What was seen twice counts once, as its fuller account."""
+        hours = pl.concat(part.hours for part in parts)
+        repeated = pl.len().over(UNIT) > 1
+        follows = pl.col("first_seen") > pl.col("last_start").cum_max().shift()
+        pieces = hours.filter(repeated).sort("first_seen").with_columns(piece=follows.cum_sum().over(UNIT).fill_null(0))
+        totals = (pl.max(name) if measure.of == "peer" else pl.sum(name) for name, measure in MEASURES.items())
+        joined = pieces.group_by(*UNIT, "piece").agg(pl.max(*MEASURES), *SPAN).group_by(UNIT).agg(*totals, *SPAN)
+        return cls(pl.concat([hours.filter(~repeated), joined]).sort(UNIT), pl.concat(part.habits for part in parts))
 
 
 def observed_days(hours: pl.DataFrame) -> float:
@@ -46,13 +52,16 @@ def acting_hours(findings: Sequence[Finding]) -> pl.DataFrame:
     return activity_of(findings).select("finding", host=host, window="window").unique()
 
 
-def conversations(scene: Scene, without: Iterable[Finding]) -> pl.DataFrame:
-    """Give each conversation once for each of its home ends, leaving out the traffic of some findings."""
+def conversations(scene: Scene, findings: Iterable[Finding], learnt: Collection[str] = ()) -> pl.DataFrame:
+    """Give each conversation once for each of its home ends, leaving out the traffic of alerts.
+
+    The hosts that were `learnt` are at home, even if this input is too small to show it.
+    """
     rows = scene[CONVERSATIONS].with_columns(surplus=(pl.col("sent") - pl.col("received")).clip(0))
-    if named := [*without]:
+    if named := [finding for finding in findings if finding.severity.is_alert]:
         activity = activity_of(named).select(ACTIVITY_KEYS).cast(rows.select(ACTIVITY_KEYS).schema)
         rows = rows.join(activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True)
-    places = _places(pl.concat([rows["source"], rows["target"]]).unique(), scene.home)
+    places = _places(pl.concat([rows["source"], rows["target"]]).unique(), scene.home, learnt)
     at_home = places.filter("inside")["peer"].implode()
     sides = [
         rows.lazy().filter(pl.col(own).is_in(at_home)).with_columns(host=own, peer=other, opened=own == "source")
@@ -64,7 +73,7 @@ def conversations(scene: Scene, without: Iterable[Finding]) -> pl.DataFrame:
 def observe(scene: Scene, talk: pl.DataFrame) -> Observations:
     """`talk` comes from `conversations`. A host that is only knocked at is not active."""
     totals = (_total(measure).cast(pl.Float64).alias(name) for name, measure in MEASURES.items())
-    hours = talk.group_by(UNIT).agg(totals).filter(pl.col("connections") + pl.col("clients") > 0).sort(UNIT)
+    hours = talk.group_by(UNIT).agg(*totals, *SPAN).filter(pl.col("connections") + pl.col("clients") > 0).sort(UNIT)
     shown = [
         talk.lazy().filter(habit.rows).select(*UNIT, kind=pl.lit(kind), value=habit.value)
         for kind, habit in HABITS.items()
@@ -83,9 +92,10 @@ def _total(measure: Measure) -> pl.Expr:
     return (pl.col(measure.of) * measure.rows).sum()
 
 
-def _places(addresses: pl.Series, home: Networks) -> pl.DataFrame:
+def _places(addresses: pl.Series, home: Networks, learnt: Collection[str]) -> pl.DataFrame:
     """Say which addresses are inside, and name each one's /24 or /32. Those that are no single host are left out."""
     number = pl.col("number")
     places = pl.DataFrame({"peer": addresses, "number": as_numbers(addresses)}).filter(~NO_SINGLE_HOST.contain(number))
-    network = PEER.str.replace(r"^([^:]*:[^:]*).*", "${1}::/32").str.replace(r"\.\d+$", ".0/24")
-    return places.select(PEER, inside=home.contain(number), network=network).with_row_index("peer_number")
+    network = PEER.str.replace(r"^([^:]*)(:[^:]+)?:.*", "${1}${2}::/32").str.replace(r"\.\d+$", ".0/24")
+    inside = home.contain(number) | PEER.is_in([*learnt])
+    return places.select(PEER, inside=inside, network=network).with_row_index("peer_number")

@@ -79,13 +79,13 @@ class Scorer:
     def _points(
         self, hours: pl.DataFrame, reference: pl.DataFrame, pool: str, novelties: list[str]
     ) -> tuple[Points, Points]:
-        pools = reference[pool].unique().sort()
+        pools = hours[pool].unique()
         numbers = pl.int_range(len(pools), eager=True)
         local = pl.col("window").dt.convert_time_zone(self._timezone)
 
         def points(rows: pl.DataFrame) -> Points:
             places = rows.select(
-                pl.col(pool).replace_strict(pools, numbers, default=-1, return_dtype=pl.Int64),
+                pl.col(pool).replace_strict(pools, numbers, return_dtype=pl.Int64),
                 clock=local.dt.hour(),
                 weekend=local.dt.weekday() >= SATURDAY,
                 block=block_of(pl.col("window"), self._block, self._timezone),
@@ -93,8 +93,7 @@ class Scorer:
             amounts = rows.select(pl.col(*MEASURES, *novelties).cast(pl.Float32)).to_numpy(order="fortran").T
             return Points(_levels(amounts), *(column.to_numpy() for column in places))
 
-        # Shuffled, so that the candidates of one hour of the clock come from many hosts and days.
-        fitted = points(reference).at(np.random.default_rng(0).permutation(len(reference)))
+        fitted = points(reference.filter(pl.col(pool).is_in(pools.implode())))
         return points(hours), fitted.at(np.argsort(fitted.places(), kind="stable"))
 
 

@@ -2,12 +2,13 @@
 
 import polars as pl
 
-from oddwire.detectors.columns import ASKED_PORT, PORT
+from oddwire.detectors.columns import ASKED_PORT, PORT, PROTO
 from oddwire.detectors.contract import Reduction
-from oddwire.detectors.outcomes import outcome
+from oddwire.detectors.outcomes import TOUCHED, outcome
 from oddwire.detectors.tallies import FIRST_AND_LAST, by_time, ends
 from oddwire.records.domains import has_public_suffix, registered_domain
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW
+from oddwire.records.protocols import TCP
 
 MOST_CONVERSATIONS, MOST_NAMES = 8_000_000, 4_000_000
 
@@ -15,11 +16,14 @@ MOST_CONVERSATIONS, MOST_NAMES = 8_000_000, 4_000_000
 def _conversations(flows: pl.LazyFrame) -> pl.LazyFrame:
     flows = flows.filter("final", pl.col("service").ne_missing("arp")).drop_nulls(["src_ip", "dst_ip", "start"])
     flows = flows.with_columns(port=ASKED_PORT)
+    # Nothing is known to be served if nothing came back, or if nobody saw which side opened the connection.
+    doubtful = (pl.col("dst_packets") == 0) | ((PROTO == TCP) & pl.col("state").is_in(["OTH", "SHR", "RSTRH"]))
     rows = flows.select(
         **ends() | {"port": PORT},
         sent=pl.col("src_bytes").fill_null(0),
         received=pl.col("dst_bytes").fill_null(0),
-        outcome=outcome(),
+        outcome=pl.min_horizontal(outcome(), pl.when(doubtful).then(pl.lit(TOUCHED, pl.UInt8))),
+        last_start="start",
     )
     return by_time(rows, window=WINDOW)
 
@@ -47,7 +51,7 @@ CONVERSATIONS = Reduction(
     table="flows",
     rows=_conversations,
     keys=ACTIVITY_KEYS,
-    measures=(pl.sum("flows", "sent", "received"), pl.max("outcome"), *FIRST_AND_LAST),
+    measures=(pl.sum("flows", "sent", "received"), pl.max("outcome", "last_start"), *FIRST_AND_LAST),
     cap=MOST_CONVERSATIONS,
     keep=_heaviest,
 )
