@@ -5,7 +5,20 @@ import polars as pl
 import pytest
 
 import oddwire
+from oddwire.site.folder import Site
 from oddwire.synthetic.network import Network
+
+
+def seeded(folder):
+    """Make a site whose secret is known, so that its scores repeat."""
+    with Site(folder, create=True).writing() as database:
+        database.execute("UPDATE secret SET seed = x'01'")
+    return folder
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    return seeded(tmp_path / "fresh")
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +40,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def week(office, table, tmp_path_factory):
-    oddwire.learn(table(office.flows(range(7))), site=(folder := tmp_path_factory.mktemp("week")))
+    oddwire.learn(table(office.flows(range(7))), site=(folder := seeded(tmp_path_factory.mktemp("week"))))
     return folder
 
 

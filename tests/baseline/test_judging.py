@@ -20,7 +20,7 @@ def test_changes_that_no_detector_names_are_found_and_explained(office, table, s
     flows = table(
         office.flows([7]),
         changes.serving(server, NOON, clients[:3], 4443),
-        changes.upload(thief, NIGHT, "99.0.0.1", 4e7),
+        changes.upload(thief, NIGHT, "99.0.0.1", 4e6),
         changes.logins(intruder, NOON, office.devices + office.servers, 3389),
     )
     assert not oddwire.scan(flows).alerts
@@ -52,23 +52,23 @@ def test_a_newcomer_is_judged_by_its_group(office, table, site):
 
 
 @pytest.mark.parametrize("prefix", ["198.51.100.", "2001:db8::"])
-def test_a_learnt_public_host_stays_at_home(office, table, tmp_path, prefix):
+def test_a_learnt_public_host_stays_at_home(office, table, fresh, prefix):
     def renamed(flows):
         outside = (
             pl.col("dst_ip") if "." in prefix else "2a00::" + pl.col("dst_ip").str.replace_all(".", ":", literal=True)
         )
         return flows.filter(src_ip=office.workstations[0]).with_columns(src_ip=pl.lit(f"{prefix}7"), dst_ip=outside)
 
-    oddwire.learn(table(renamed(office.flows(range(7)))), site=tmp_path, home_net=f"{prefix}7")
+    oddwire.learn(table(renamed(office.flows(range(7)))), site=fresh, home_net=f"{prefix}7")
     theft = renamed(changes.upload(office.workstations[0], NIGHT, "99.1.1.1", 4e7))
-    assert leads(oddwire.scan(table(theft), site=tmp_path)) == {(f"{prefix}7", "one_way_bytes")}
+    assert leads(oddwire.scan(table(theft), site=fresh)) == {(f"{prefix}7", "one_way_bytes")}
 
 
-def test_what_the_learnt_logs_could_not_show_is_not_new(office, table, tmp_path, save):
-    oddwire.learn(table(office.flows(range(4)).drop("src_bytes", "dst_bytes")), site=tmp_path / "site")
+def test_what_the_learnt_logs_could_not_show_is_not_new(office, table, fresh, save):
+    oddwire.learn(table(office.flows(range(4)).drop("src_bytes", "dst_bytes")), site=fresh)
     lookup = {"_path": "dns", "ts": NOON.timestamp(), "id.orig_h": office.workstations[0], "id.resp_h": "10.2.0.1"}
     lookups = (json.dumps({**lookup, "query": f"shop{number}.com", "qtype_name": "A"}) for number in range(400))
-    scan = oddwire.scan([table(office.flows([7])), save("\n".join(lookups), "dns.log")], site=tmp_path / "site")
+    scan = oddwire.scan([table(office.flows([7])), save("\n".join(lookups), "dns.log")], site=fresh)
     assert scan.inspection.tables["dns"] == 400
     assert not [lead for _, lead in leads(scan) if lead.endswith("bytes") or lead == "domains"]
 

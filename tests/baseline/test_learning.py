@@ -88,14 +88,14 @@ def test_rolling_back_and_forward(office, table, site):
         oddwire.roll_back(site, 3)
 
 
-def test_an_update_that_would_hide_a_confirmed_attack_is_refused(office, table, tmp_path):
+def test_an_update_that_would_hide_a_confirmed_attack_is_refused(office, table, fresh):
     def uploads(hosts, days):
-        return [changes.upload(host, at(day, 3), "99.0.0.1", 4e7) for host in hosts for day in days]
+        return [changes.upload(host, at(day, 3), "99.0.0.1", 4e6) for host in hosts for day in days]
 
-    oddwire.learn(table(office.flows(range(4))), site=tmp_path)
-    [attack] = oddwire.scan(table(*uploads(office.workstations[:1], [4])), site=tmp_path).alerts
-    oddwire.label(tmp_path, attack.id, "attack")
+    oddwire.learn(table(office.flows(range(4))), site=fresh)
+    [attack] = oddwire.scan(table(*uploads(office.workstations[:1], [4])), site=fresh).alerts
+    oddwire.label(fresh, attack.id, "attack")
     with pytest.raises(oddwire.OddwireError, match=f"miss the confirmed attack {attack.id}"):
-        oddwire.learn(table(office.flows(range(5, 12)), *uploads(office.workstations, range(5, 12))), site=tmp_path)
-    assert len(oddwire.status(tmp_path).lessons) == 1
-    assert oddwire.learn(table(office.flows([5])), site=tmp_path).status.promise.learnt_days == 5
+        oddwire.learn(table(office.flows(range(5, 12)), *uploads(office.workstations, range(5, 12))), site=fresh)
+    assert len(oddwire.status(fresh).lessons) == 1
+    assert oddwire.learn(table(office.flows([5])), site=fresh).status.promise.learnt_days == 5

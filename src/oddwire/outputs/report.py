@@ -11,6 +11,7 @@ from oddwire.outputs.changes import change_lines
 from oddwire.outputs.pages import render_page
 from oddwire.outputs.parties import contacts
 from oddwire.outputs.phrases import account, next_step, parties, period
+from oddwire.outputs.promises import how_odd, kept_promise
 from oddwire.outputs.timeline import timeline
 from oddwire.records.incidents import Finding, Incident, Scan
 from oddwire.records.severity import Severity
@@ -40,6 +41,8 @@ def scan_report(scan: Scan) -> bytes:
         host_count=len(hosts),
         account=account(scan.inspection),
         changes=change_lines(scan.changes, scan.changes),
+        promise=[*kept_promise(scan.promise)] if scan.promise else [],
+        how_odd=how_odd,
         most_findings=MOST_FINDINGS,
         next_step=next_step,
         parties=parties,

@@ -1,0 +1,92 @@
+"""The simulated office of 200 hosts. The scorer's settings were chosen on seeds from 100 up."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+from planting import KINDS, Change
+from scratch import new_site, table
+
+import oddwire
+from oddwire.baseline.fitting import Lesson, fit
+from oddwire.baseline.judging import IS_STRANGE
+from oddwire.baseline.observing import Observations, conversations, observe
+from oddwire.baseline.summaries import CONVERSATIONS
+from oddwire.detectors.contract import Scene
+from oddwire.detectors.episodes import each_episode
+from oddwire.records.networks import PRIVATE
+from oddwire.records.policy import Policy
+from oddwire.records.tables import FLOW_REVISIONS
+from oddwire.synthetic.network import MONDAY, Network
+
+HOSTS, LEARNT, SCANNED, BUDGETS = 200, range(14), range(14, 74), (0.5, 1, 5)
+
+
+def budgets() -> None:
+    """Twenty seeds skip the files, the detectors and the store. The first also goes the whole way, to compare."""
+    rates = np.array([_false_alerts(seed) for seed in range(20)]) / len(SCANNED)
+    office, site = Network(HOSTS, 0), new_site(0)
+    oddwire.learn(table(office.flows(LEARNT)), site=site)
+    flows = table(office.flows(SCANNED))
+    for budget, rate in zip(BUDGETS, rates.T, strict=True):
+        whole = len(oddwire.scan(flows, site=site, false_alarms_per_day=budget).alerts) / len(SCANNED)
+        print(f"budget {budget}: mean {rate.mean():.2f} a day, from {rate.min():.2f} to {rate.max():.2f}", end="; ")
+        print(f"seed 0 gave {rate[0]:.2f}, and {whole:.2f} through scan()", flush=True)
+
+
+def _false_alerts(seed: int) -> list[int]:
+    office, policy = Network(HOSTS, seed), Policy(seed=seed)
+    baseline, seen = fit([Lesson(_observed(office.flows(LEARNT)), ())], policy), _observed(office.flows(SCANNED))
+    hours = baseline.featured(seen, baseline.new_habits(seen), policy)
+    hours = hours.with_columns(score=baseline.scorer(policy).score(hours).score)
+    strange = (baseline.calibration(replace(policy, budget=one)).judge(hours).filter(IS_STRANGE) for one in BUDGETS)
+    return [sum((one["p_value"] <= one["rate"]).any() for one in each_episode(rows, "host")) for rows in strange]
+
+
+def _observed(flows: pl.DataFrame) -> Observations:
+    flows = pl.concat([FLOW_REVISIONS.to_frame(), flows.with_columns(final=True)], how="diagonal")
+    scene = Scene(PRIVATE, {CONVERSATIONS: CONVERSATIONS.summarise(flows)})
+    return observe(scene, conversations(scene, ()))
+
+
+def daily() -> None:
+    """Scan each day and then learn it, with no verdicts."""
+    office, site, alerts = Network(HOSTS, 0), new_site(0, budget=5), []
+    oddwire.learn(table(office.flows(LEARNT)), site=site)
+    for day in SCANNED:
+        alerts.append(len(oddwire.scan(flows := table(office.flows([day])), site=site).alerts))
+        oddwire.learn(flows, site=site)
+        if len(alerts) % 20 == 0:
+            print(f"budget 5, days {len(alerts) - 19} to {len(alerts)}: {np.mean(alerts[-20:]):.2f} a day", flush=True)
+
+
+def planted() -> None:
+    """At one a day. The poison is a change in each of seven hours, which is 2% of the 14 days."""
+    found = defaultdict(list)
+    for seed in range(3):
+        office, rng = Network(HOSTS, seed), np.random.default_rng(seed)
+        past, days = office.flows(LEARNT), range(14, 21)
+        hosts = rng.permutation(office.workstations).tolist()
+        changes = [_change(KINDS[number % 3], host, days, rng) for number, host in enumerate(hosts)]
+        poison = [_change(change.kind, change.host, LEARNT, rng) for change in changes[:7]]
+        steady = [_change("upload", host, days, rng) for host in office.devices]
+        attack, poisoned = (
+            [one.flows(past, office.servers if one.kind == "logins" else hosts, rng) for one in plan]
+            for plan in ([*changes, *steady], poison)
+        )
+        unseen = oddwire.scan(flows := table(office.flows(days), *attack))
+        for name, extra in (("clean", []), ("poisoned", poisoned)):
+            oddwire.learn(table(past, *extra), site=(site := new_site(seed)))
+            scan = oddwire.scan(flows, site=site)
+            for change in (*changes, *steady):
+                if not change.is_in(unseen):
+                    found[name, "upload by a device" if change in steady else change.kind].append(change.is_in(scan))
+    for (name, kind), hits in sorted(found.items()):
+        print(f"{name}, {kind}: {sum(hits)} of {len(hits)} that no detector names")
+
+
+def _change(kind: str, host: str, days: range, rng: np.random.Generator) -> Change:
+    hour = rng.integers(1, 5) if kind == "upload" else rng.integers(8, 18)
+    return Change(kind, host, MONDAY + timedelta(days=int(rng.choice(days)), hours=int(hour)))
