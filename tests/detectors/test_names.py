@@ -1,8 +1,11 @@
 """DNS tunnels and generated domains."""
 
+import polars as pl
 import pytest
 
 import oddwire
+from oddwire.detectors.names.generated_domains import ODD_BITS, RANDOM_BITS
+from oddwire.detectors.names.spelling import randomness
 from oddwire.synthetic.stories import names
 from oddwire.synthetic.stories.names import TXT, look_up
 
@@ -59,6 +62,13 @@ def test_a_resolvers_few_random_failures_among_many_typos_are_no_search(traffic,
         for ending in ("s", "shop"):
             look_up(traffic, turn, HOST, f"{word}{ending}.example", bytes([192, 0, 2, 9]))
     assert alerts(scan()) == []
+
+
+def test_names_that_are_each_only_a_little_odd_add_up(traffic, scan):
+    made = pl.Series("".join(traffic.random.choices("eeettaaoinsrhldcum", k=8)) for _ in range(300))
+    for turn, label in enumerate(made.filter(randomness(made).is_between(ODD_BITS, RANDOM_BITS))[:12]):
+        look_up(traffic, turn, HOST, f"{label}.example", None)
+    assert alerts(scan()) == [("generated_domains", HOST)]
 
 
 def test_dns2tcp(recorded):

@@ -52,6 +52,13 @@ def test_curl_and_a_real_server(recorded, value, kinds):
     assert [alert.kind for alert in oddwire.scan(capture).alerts] == kinds
 
 
+@pytest.mark.parametrize(("count", "kinds"), [(2, []), (3, ["web_attack"])])
+def test_a_few_attacks_on_an_outside_site(traffic, scan, count, kinds):
+    for turn, value in enumerate(["/..%5cconf", "1+OR+1=1", "c:/inetpub/a"][:count]):
+        get(traffic, turn, urls.READER, f"/?id={value}", site=("far.example", "198.51.100.3"))
+    assert [alert.kind for alert in scan().alerts] == kinds
+
+
 def test_a_reverse_proxy_is_not_blamed(traffic, scan):
     get(traffic, 0, urls.INJECTOR, "/?id=1+OR+1=1")
     get(traffic, 0.01, urls.SHOP, "/?id=1+OR+1=1", site=("shop.example", "10.8.24.81"))

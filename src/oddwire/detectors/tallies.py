@@ -74,6 +74,7 @@ def sizes(size: pl.Expr) -> dict[str, pl.Expr]:
 
 SIZE_SUMS = pl.sum("sized", "steps", "squares")
 _VARIANCE = pl.sum("squares") / pl.sum("sized") - (pl.sum("steps") / pl.sum("sized")) ** 2
+TYPICAL_SIZE = 2 ** (pl.sum("steps") / pl.sum("sized") / 16)
 SIZE_SPREAD = (2 ** (_VARIANCE.clip(0).sqrt() / 16) - 1).fill_nan(0)  # 0.1 if sizes typically differ by a tenth
 
 

@@ -49,10 +49,11 @@ _SCRIPT = (
 )
 _TRAVERSAL = (
     r"(?:\.{2,};?[/\\]+(?:\.[/\\]+)*){3}",  # pages link one or two levels up, and browsers resolve that in paths
-    r"=/[./\\]*\.\.[/\\]+\.\.[/\\]|(?:\./+){4}",
+    r"=/[./\\]*\.\.|=/[\w/]*\.{4}|=/(?:\./+){2}|(?:\./+){4}",  # no link starts by leaving the root
+    r"=[a-z]:[/\\]*inetpub|[/\\]global\.asa\b",
     r"^[^?]*[/\\]\.\.;?[/\\]+\.\.[/\\]|/\.\.;/|\.{4}[/\\]{2}",
-    r"\betc[/\\]+(?:passwd|shadow)\b|\.\.[/\\]+(?:etc|proc|root|windows|winnt)[/\\]|/proc/self/",
-    r"[=/\\](?:boot|win|system)\.ini\b|\bweb-inf[/\\]+web\.xml|[=/\\]\.ssh/(?:id_|authorized)",
+    r"\betc[/\\]*(?:passwd|shadow)\b|\.\.[/\\]+(?:etc|proc|root|windows|winnt)[/\\]|/proc/self/",
+    r"[=/\\](?:boot|win|system)\.ini\b|\bweb-inf[/\\]*web\.xml|[=/\\]\.ssh/(?:id_|authorized)",
     r"=(?:php://(?:filter|input)|(?:expect|phar|zip)://|file:/+(?:etc|c:[/\\]windows)[/\\])|\x00\.\w{3,4}(?:$|&)",
 )
 _THEN = r"(?:[;|`\n]|&&|\$\()[\s'\"]*"
@@ -82,7 +83,8 @@ _PATTERNS = {kind: "|".join([*rules, MARKS[kind]]) for kind, rules in _RULES.ite
 _ANY = "|".join(_PATTERNS.values())
 # Most URLs have none of the punctuation that some rule needs, and are not worth decoding.
 _WORTH_A_LOOK = (
-    r"""(?i)[^\w/?&=.,:~-]|\.[./]|0x2e|etc/|/proc/|\.ini|web-inf|\.ssh|bin/|=\w+:/|&&|allow_url|_prepend|_func"""
+    r"(?i)[^\w/?&=.,:~-]|\.[./]|0x2e|etc[/ps]|/proc/|\.ini|\.asa|inetpub|web-inf|\.ssh|bin/|=\w+:/|&&"
+    r"|allow_url|_prepend|_func"
 )
 
 

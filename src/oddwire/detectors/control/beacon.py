@@ -21,13 +21,28 @@ from oddwire.records.wording import counted, duration
 
 LARGEST_CHECK_IN = 50_000  # bytes received, which leaves room for a chain of certificates; more is a stream
 STEADY_SHARE = 0.7
+NEARLY_EMPTY = 1_000  # bytes each way, which is about what the headers of HTTP take
+EAGER_PERIOD = 150  # seconds; updaters wait five minutes or more, and what polls faster keeps its connection
+LARGEST_POLL = 4_000  # bytes sent, with a handshake; a monitoring agent has more to report
+CONNECTIVITY_CHECK = "captive|portal|connectivity|connecttest|ncsi"
 
 _CALLS = pl.col("calls")
 _SIZE = pl.col("sent") / pl.col("flows")
+_SAYS_LITTLE = ports.IS_BORROWED_PORT & (pl.col("size") <= NEARLY_EMPTY) & (pl.col("answer") <= NEARLY_EMPTY)
+_IS_EAGER = (
+    (pl.col("period") <= EAGER_PERIOD)
+    & (pl.col("size") <= LARGEST_POLL).fill_null(True)
+    & ~rhythm.IS_JITTERED
+    & ~pl.col("one_socket")
+    & (PROTO == TCP)
+    & (ports.IS_BORROWED_PORT | ports.IS_SPARE_WEB_PORT | ports.IS_ODD_PORT)
+    & ~NAME.fill_null("").str.contains(CONNECTIVITY_CHECK)
+).fill_null(False)
 SIGNS = (
-    Sign(1, "40 check-ins or more", _CALLS >= 40),
-    Sign(1, "240 check-ins or more", _CALLS >= 240),
-    Sign(1, "check-ins of one size", pl.col("steady") >= STEADY_SHARE),
+    Sign(1, "30 check-ins or more", _CALLS >= 30),
+    Sign(1, "240 check-ins or more", (_CALLS >= 240) & ~_IS_EAGER),
+    Sign(2, "a new connection each time, on a short timer", _IS_EAGER & (_CALLS >= 30)),
+    Sign(1, "check-ins of one size, or nearly empty", (pl.col("steady") >= STEADY_SHARE) | _SAYS_LITTLE),
     Sign(2, "gaps that vary as if on purpose", rhythm.IS_JITTERED),
     suspicion.ALONE,
     Sign(-4, "a timer on one socket, as for ping or a keep-alive", pl.col("one_socket") & ~rhythm.IS_JITTERED),

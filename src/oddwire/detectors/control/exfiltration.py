@@ -19,11 +19,11 @@ LEAST_UPLOAD = 5_000_000  # bytes; forms, photographs and telemetry stay below
 LOPSIDED = 10  # bytes out for each byte in; calls, tunnels and speed tests go both ways
 
 _SENT = pl.col("sent")
-_OUTWEIGHS = (_SENT >= 50_000_000) & (pl.col("host_received") < _SENT)
+_OUTWEIGHS = _SENT.is_between(50_000_000, 500_000_000, "left") & (pl.col("host_received") < _SENT)
 SIGNS = (
     Sign(1, "5 MB or more", pl.lit(True)),
     Sign(1, "50 MB or more", _SENT >= 50_000_000),
-    Sign(1, "500 MB or more", _SENT >= 500_000_000),
+    Sign(2, "500 MB or more", _SENT >= 500_000_000),
     Sign(1, "a tool for copying files", (PROTO == TCP) & (PORT.is_in([20, 22, 873]) | pl.col("has_ftp"))),
     Sign(1, "more than the host received from everywhere, and to no name", _OUTWEIGHS & NAME.is_null()),
     suspicion.ALONE,

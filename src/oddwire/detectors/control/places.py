@@ -61,7 +61,9 @@ class Places:
 
     def from_home(self, channels: pl.DataFrame) -> pl.DataFrame:
         """Keep the channels from a home host to a single host, and mark those that stay `inside`."""
-        channels = channels.filter(self._home.hold("source"), ~NO_SINGLE_HOST.hold("target"), SOURCE != TARGET)
+        # Where no home host calls anyone, the home networks are unknown, and any client may be one of ours.
+        ours = self._home.hold("source") | (~self._home.hold("target") & self._hosts.is_empty())
+        channels = channels.filter(ours, ~NO_SINGLE_HOST.hold("target"), SOURCE != TARGET)
         return channels.with_columns(inside=self._home.hold("target"))
 
     def described(self, channels: pl.DataFrame) -> pl.DataFrame:

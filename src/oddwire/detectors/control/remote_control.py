@@ -51,6 +51,7 @@ SESSION_SIGNS = (
 RETRY_SIGNS = (
     Sign(1, "20 tries or more", pl.lit(True)),
     Sign(1, "60 tries or more", _FLOWS >= 60),
+    Sign(1, "300 tries or more, at no name", (_FLOWS >= 300) & NAME.is_null() & (PROTO == TCP)),
     Sign(1, "three hours of trying", _SPAN >= 3 * 3600),
     Sign(-1, "UDP, which may need no answer", PROTO == UDP),
     Sign(-3, "the host fails at many places", pl.col("failing") >= FAILING_EVERYWHERE),
@@ -88,7 +89,7 @@ def _sessions(places: Places) -> Iterator[Finding]:
     channels = calls.group_by("channel").agg(
         *suspicion.TOTALS, obeys=_OBEYS.any() & pl.col("service").is_null().all(), waits=waits.any()
     )
-    streams = (_RECEIVED > _SENT) & (_RECEIVED > STREAM_RATE * _SPAN) & ~IS_ICMP
+    streams = (_RECEIVED > _SENT) & (_RECEIVED > STREAM_RATE * _SPAN) & ~IS_ICMP & ~ports.IS_TOOLS_PORT
     lasts = (_LONGEST >= HELD) | _RECONNECTS | pl.col("obeys") | pl.col("misfit")
     channels = places.from_home(channels.filter(lasts, ~streams)).filter(~INSIDE | pl.col("obeys"))
     if not channels.is_empty():

@@ -9,8 +9,8 @@ from oddwire.detectors.columns import IS_ICMP, PORT, PROTO, SERVICE
 from oddwire.detectors.control import ports
 from oddwire.detectors.control.calls import ANSWERS, HELLOS, REQUESTS
 from oddwire.detectors.control.places import NAME, TARGET, Places
-from oddwire.detectors.episodes import commonest, finding, with_episodes
-from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding, Picture
+from oddwire.detectors.episodes import commonest, finding
+from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, WINDOW, Finding, Picture
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -35,13 +35,14 @@ _PORT_SAYS_NOTHING = ports.NEGOTIATES_PORTS | pl.col("has_ftp") | (pl.col("peers
 _ODD_PORT = ports.IS_ODD_PORT & ~ports.FITS_ITS_PORT & ~_PORT_SAYS_NOTHING
 _UNRECOGNISED = _SERVICE.is_null() & pl.col("knows_protocols") & (pl.col("sent") > 0) & pl.col("states_name").is_null()
 _MISFIT = ports.IS_BORROWED_PORT & (_UNRECOGNISED | _SERVICE.is_in(["irc", "ssh", "telnet", "vnc"]))
-# Peers, calls and pings go to bare addresses as a rule.
-_NEEDS_A_NAME = ~INSIDE & ~IS_ICMP & ~(ports.IS_ODD_PORT & _PORT_SAYS_NOTHING)
+# Peers, calls, VPNs and pings go to bare addresses as a rule.
+_NEEDS_A_NAME = ~INSIDE & ~IS_ICMP & ~(ports.IS_ODD_PORT & _PORT_SAYS_NOTHING) & ~ports.IS_CALL_OR_VPN
 UNRESOLVED = pl.col("unresolved") & (pl.col("resolves") >= 0.5)
 
 ALONE = Sign(1, "no other host uses the place", (_USERS == 1) & (pl.col("hosts") >= HOSTS_OF_A_NETWORK) & ~INSIDE)
 _OF_THE_PLACE = (
     Sign(2, "an unusual port", _ODD_PORT),
+    Sign(1, "an attack tool's default port", ports.IS_TOOLS_PORT & ~_PORT_SAYS_NOTHING),
     Sign(1, "a spare web port", ports.IS_SPARE_WEB_PORT),
     Sign(1, "an unrecognised protocol", _UNRECOGNISED & (_ODD_PORT | ports.IS_SPARE_WEB_PORT)),
     Sign(2, "a protocol that does not fit its port", _MISFIT),
@@ -73,8 +74,9 @@ def with_open_flows(calls: pl.DataFrame) -> pl.DataFrame:
 
 def by_episode(rows: pl.DataFrame) -> pl.DataFrame:
     """Make each episode of a channel a channel of its own, so that a month of little does not add up to much."""
-    rows = rows.with_columns(window=pl.col("first_seen").dt.truncate(WINDOW))
-    return with_episodes(rows, ["channel"], pl.col("window").is_not_null()).with_columns(channel="episode")
+    first, last = (pl.col(name).dt.truncate(WINDOW) for name in ("first_seen", "last_seen"))
+    begins = (first - last.cum_max().shift().over("channel") > QUIET_GAP).fill_null(True)
+    return rows.sort("channel", "first_seen").with_columns(channel=begins.cum_sum())
 
 
 def weighed(places: Places, channels: pl.DataFrame, signs: Sequence[Sign]) -> pl.DataFrame:
@@ -136,5 +138,6 @@ def _usual(channel: Channel) -> str:
     if channel["unresolved"] and channel["resolves"] >= 0.5 and not channel["inside"]:
         facts.append(f"no look-up named it, as one did {channel['resolves']:.0%} of this host's destinations")
     if channel["name"]:
-        facts.append(f"{counted(channel['siblings'], 'other name')} of {channel['domain']} in use")
+        names = counted(channel["siblings"], "other name") if channel["siblings"] else "no other names"
+        facts.append(f"{names} of {channel['domain']} in use")
     return "; ".join(facts)

@@ -12,6 +12,7 @@ from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
 
 UNMISTAKABLE = 30  # times what its detector needs
+FEWEST_MINUTES_SHOWN = 3
 
 
 def senders(rows: pl.DataFrame) -> str:
@@ -23,16 +24,22 @@ def senders(rows: pl.DataFrame) -> str:
 
 
 def victim(rows: pl.DataFrame) -> str:
-    host = rows["target"][0] or UNNAMED_SERVER
+    targets = rows["target"].unique()
+    host = targets[0] or UNNAMED_SERVER if len(targets) == 1 else counted(len(targets), "host")
     services = rows.filter(~IS_ICMP).drop_nulls("port").select(SERVICE)["service"].unique()
     return f"{host} on {services[0]}" if len(services) == 1 else host
 
 
-def _picture(rows: pl.DataFrame) -> Picture | None:
-    if "pace" not in rows:
-        return None
-    minutes = rows.group_by("minute").agg(pl.max("pace")).sort("minute")
-    return episodes.picture(minutes, "time", "each second", bars=True)
+def against_the_rule(title: str, peak: float, enough: int) -> Picture:
+    return Picture("", title, ["at its peak", "enough for a flood"], [round(peak), enough], bars=True)
+
+
+def pace_picture(rows: pl.DataFrame, unit: str, enough: int) -> Picture:
+    """Show the pace by the minute, unless the flood was too brief for that to say anything."""
+    minutes, title = rows.group_by("minute").agg(pl.max("pace")).sort("minute"), f"{unit.title()}s each second"
+    if len(minutes) < FEWEST_MINUTES_SHOWN:
+        return against_the_rule(title, max(minutes["pace"]), enough)
+    return episodes.picture(minutes, "time", title, bars=True)
 
 
 def finding(rows: pl.DataFrame, *, strength: float, evidence: dict[str, Any], **explanation: Any) -> Finding:
@@ -41,10 +48,9 @@ def finding(rows: pl.DataFrame, *, strength: float, evidence: dict[str, Any], **
         kind="flood",
         severity=Severity.HIGH if strength >= UNMISTAKABLE else Severity.MEDIUM,
         family="denial",
-        anchor=rows["target"][0] or UNNAMED_SERVER,
+        anchor=(rows["target"][0] or UNNAMED_SERVER) if rows["target"].n_unique() == 1 else rows["source"][0],
         strength=strength,
         unmistakable=strength >= UNMISTAKABLE,
-        picture=_picture(rows),
         evidence={**evidence, "sources": episodes.commonest(rows["source"].drop_nulls())},
         **explanation,
     )

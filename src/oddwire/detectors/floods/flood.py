@@ -1,11 +1,12 @@
 """More packets than a host could want: SYN, ACK, UDP, ICMP and reflected floods, from one source or many."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import each_episode, time_taken
+from oddwire.detectors.episodes import commonest, each_episode, time_taken
 from oddwire.detectors.floods import denial
 from oddwire.detectors.floods.request_flood import CONNECTIONS
 from oddwire.detectors.floods.surges import FORMS, PACKETS, SURGES
@@ -15,6 +16,7 @@ from oddwire.records.wording import counted
 
 MINUTE_OF_SERVICE = ["target", "proto", "port", "minute"]
 BYSTANDER, CULPRITS_SHARE = 0.01, 0.9
+MOST_VICTIMS_APART = 3
 CAUSES = {
     "syn": ("T1499.001", "clients that keep retrying a service that is down"),
     "stray": ("T1499.001", "a firewall or load balancer that lost its connections"),
@@ -40,7 +42,6 @@ def _without_bystanders(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _explain(rows: pl.DataFrame) -> Finding:
-    rows = _without_bystanders(rows)
     form, pace, strength = rows.sort("strength", "form").select("form", "pace", "strength").row(-1)
     packets, (technique, could_be) = int(rows["packets"].sum()), CAUSES.get(form, OTHER_CAUSE)
     return denial.finding(
@@ -52,14 +53,32 @@ def _explain(rows: pl.DataFrame) -> Finding:
         strength=strength,
         forgeable=True,
         could_be=could_be,
-        evidence={"form": FORMS[form].title, "packets": packets, "most_per_second": round(pace)},
+        picture=denial.pace_picture(rows, "packet", FORMS[form].per_second),
+        evidence={
+            "form": FORMS[form].title,
+            "packets": packets,
+            "most_per_second": round(pace),
+            "victims": commonest(rows["target"]),
+        },
     )
+
+
+def _campaigns(floods: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Join the floods of a source that alone hits victim after victim in the same way, as a bot does."""
+    alike = defaultdict(list)
+    for rows in floods:
+        lone = rows["source"][0] if rows["source"].n_unique() == 1 else None
+        alike[lone, rows.sort("strength", "form")["form"][-1]].append(rows)
+    for (source, _), parts in alike.items():
+        is_campaign = source and len({rows["target"][0] for rows in parts}) > MOST_VICTIMS_APART
+        yield from [pl.concat(parts)] if is_campaign else parts
 
 
 def score(scene: Scene) -> Iterator[Finding]:
     if len(rows := scene[SURGES]):
         rows = _without_busy_servers(rows, scene[CONNECTIONS])
-        yield from map(_explain, each_episode(rows.with_columns(window=pl.col("minute").dt.truncate(WINDOW)), "target"))
+        floods = each_episode(rows.with_columns(window=pl.col("minute").dt.truncate(WINDOW)), "target")
+        yield from map(_explain, _campaigns(map(_without_bystanders, floods)))
 
 
 DETECTOR = Detector("packet floods", (SURGES,), score, context=(CONNECTIONS,))

@@ -19,18 +19,23 @@ FEWEST = 1_000  # within two minutes
 PER_SECOND_ALONE, PER_SECOND_TOGETHER = 20, 100
 INSISTENT = 20  # requests a minute for the same few pages, which no reader makes
 MOST_PAGES, WIDEST_SPREAD = 4, 0.25
+LASTING_PER_SECOND, FEWEST_LASTING = 3, 3_000  # new connections from one client
+WHOLE_PAGE = 6_000  # bytes; a health check or an API's answer is smaller, even with a certificate
+MOST_SIZES = 8  # of answers, told apart to a quarter of a doubling
 MINUTES_OF_ROUTINE = 45
 MOST_ROWS = 1_000_000
 
 SERVER = ["target", "proto", "port"]
 KEYS = ("source", *SERVER, "minute")
+_IS_BRISK = FLOWS >= 60 * LASTING_PER_SECOND
 
 
 def _connections(flows: pl.LazyFrame) -> pl.LazyFrame:
     rows = flows.filter(
         tallies.IS_CONNECTION, tallies.IS_WEB, (pl.col("dst_packets") >= 2).fill_null(tallies.IS_ANSWERED)
     )
-    return by_time(rows.select(**ends(), **tallies.sizes(tallies.payload("dst"))), minute=MINUTE)
+    rows = rows.select(**ends(), **tallies.sizes(tallies.payload("dst")))
+    return by_time(rows, minute=MINUTE).with_columns(sizes=tallies.bit(pl.col("steps").fill_null(0) // 4))
 
 
 def _requests(http: pl.LazyFrame) -> pl.LazyFrame:
@@ -46,7 +51,7 @@ CONNECTIONS = Reduction(
     table="flows",
     rows=_connections,
     keys=KEYS,
-    measures=(FLOWS.sum(), tallies.SIZE_SUMS, *FIRST_AND_LAST),
+    measures=(FLOWS.sum(), tallies.SIZE_SUMS, pl.col("sizes").bitwise_or(), *FIRST_AND_LAST),
     cap=MOST_ROWS,
     keep=tallies.busiest,
 )
@@ -65,7 +70,8 @@ def _insistent(scene: Scene) -> pl.DataFrame:
     """Pick the minutes in which a client repeats itself. Its requests decide, where they can be read."""
     requests, connections = (scene[part].filter(FLOWS >= INSISTENT) for part in (REQUESTS, CONNECTIONS))
     connections = connections.join(requests, on=KEYS, how="anti", nulls_equal=True)
-    like_sized = connections.filter(tallies.SIZE_SPREAD.over(KEYS) <= WIDEST_SPREAD)
+    few_sizes = _IS_BRISK & (pl.col("sizes").bitwise_count_ones() <= MOST_SIZES)
+    like_sized = connections.filter((tallies.SIZE_SPREAD.over(KEYS) <= WIDEST_SPREAD) | few_sizes)
     few_pages = requests.filter(pl.col("pages").bitwise_count_ones() <= MOST_PAGES, 2 * pl.col("guesses") < FLOWS)
     parts = {"request": few_pages, "connection": like_sized}
     columns = [*KEYS, "flows", "first_seen", "last_seen"]
@@ -78,6 +84,14 @@ def _too_fast(rows: pl.DataFrame, by: list[str], per_second: int) -> pl.DataFram
     strength = pl.min_horizontal(pl.col("pace") / per_second, pl.col("nearby") / FEWEST)
     minutes = tallies.with_neighbours(minutes, by, "flows").select(*by, "minute", "pace", strength=strength)
     return rows.join(minutes.filter(pl.col("strength") >= 1), on=[*by, "minute"], nulls_equal=True)
+
+
+def _too_long(rows: pl.DataFrame, scene: Scene) -> pl.DataFrame:
+    """A slower flood shows in lasting: whole pages from a home server, each on a connection of its own."""
+    brisk = scene[CONNECTIONS].filter(_IS_BRISK).filter(scene.home.hold("target"))
+    rows = rows.join(brisk.filter(tallies.TYPICAL_SIZE.over(KEYS) >= WHOLE_PAGE), on=KEYS, how="semi")
+    in_an_hour = FLOWS.rolling_sum_by("minute", WINDOW).max().over("source", *SERVER, pl.col("minute").dt.date())
+    return rows.with_columns(pace=FLOWS / 60, strength=in_an_hour / FEWEST_LASTING).filter(pl.col("strength") >= 1)
 
 
 def _without_routine(rows: pl.DataFrame, insistent: pl.DataFrame, home: Networks) -> pl.DataFrame:
@@ -105,6 +119,7 @@ def _explain(scene: Scene, rows: pl.DataFrame) -> Finding:
         technique="T1499.002",
         strength=strength,
         could_be="a load test, a proxy, or a client stuck in a loop",
+        picture=denial.pace_picture(rows, unit, PER_SECOND_ALONE),
         evidence={"form": "HTTP", f"{unit}s": count, "most_per_second": round(pace)},
     )
 
@@ -113,7 +128,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     if len(insistent := _insistent(scene)):
         together = _too_fast(insistent, SERVER, PER_SECOND_TOGETHER)
         alone = _too_fast(insistent, ["source", *SERVER], PER_SECOND_ALONE)
-        rows = pl.concat([together, alone]).group_by(insistent.columns).max()
+        rows = pl.concat([together, alone, _too_long(insistent, scene)]).group_by(insistent.columns).max()
         rows = _without_routine(rows, insistent, scene.home).with_columns(window=pl.col("minute").dt.truncate(WINDOW))
         yield from map(partial(_explain, scene), each_episode(rows, "target"))
 

@@ -64,6 +64,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         f"open at once with {form}, for {time_taken(rows)}.",
         technique="T1499.002",
         strength=strength,
+        picture=denial.against_the_rule("Connections open at once", at_once, FEWEST_OPEN[form]),
         could_be="a proxy whose clients wait for events, or a server that hangs",
         evidence={"form": form, "open_at_once": at_once},
     )

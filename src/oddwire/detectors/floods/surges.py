@@ -48,6 +48,7 @@ FORM = pl.Enum(list(FORMS))
 
 MOST_ROWS = 200_000
 BULKY, TINY = 250, 80  # bytes a packet: more than a probe, and less than media
+FRAGMENTED = 1_500  # bytes a packet; media and tunnels keep within one Ethernet frame
 HTTPS = 443
 AMPLIFICATION = 20  # a signed DNS answer is seldom more than ten times its question
 # chargen, DNS, portmap, NTP, NetBIOS, SNMP, CLDAP, SQL Server, SSDP, WS-Discovery, mDNS, CoAP, memcached and others.
@@ -80,7 +81,7 @@ def _form() -> pl.Expr:
     udp = (
         pl.when(PACKETS > MOST_PROBE_DATAGRAMS)
         .then(
-            pl.when(((PORT < FIRST_USER_PORT) | (size < TINY)) & ~one_side_of_quic)
+            pl.when(((PORT < FIRST_USER_PORT) | ~size.is_between(TINY, FRAGMENTED)) & ~one_side_of_quic)
             .then(form("misplaced stream"))
             .otherwise(form("stream"))
         )

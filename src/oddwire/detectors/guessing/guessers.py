@@ -71,13 +71,17 @@ def _many_hosts(rows: pl.DataFrame) -> pl.DataFrame:
     return visits.select(episode="visit", strength=pl.len().over("episode") / FEWEST_HOSTS)
 
 
+def each_minute(hours: pl.DataFrame) -> pl.DataFrame:
+    """Give a row for each `minute` of the hour that `minutes` has a bit for."""
+    rows = hours.join(pl.select(minute=pl.int_range(60)), how="cross")
+    return rows.filter(pl.col("minutes") & bit(pl.col("minute")) > 0)
+
+
 def _off_schedule(rows: pl.DataFrame) -> pl.DataFrame:
     """Slow failures that keep to no schedule are not a job's."""
     rows = rows.filter(IS_REMOTE_LOGIN, IS_VERDICT | INBOUND, "mostly_fails", FAILED)
     rows = rows.filter(TRIES.sum().over("episode") >= FEWEST_SLOW)
-    hours = rows.group_by("episode", "window").agg(pl.col("minutes").bitwise_or())
-    minutes = hours.join(pl.select(minute=pl.int_range(60)), how="cross")
-    minutes = minutes.filter(pl.col("minutes") & bit(pl.col("minute")) > 0)
+    minutes = each_minute(rows.group_by("episode", "window").agg(pl.col("minutes").bitwise_or()))
     gaps = (pl.col("window").dt.epoch("s") // 60 + pl.col("minute")).sort().diff().drop_nulls()
     gaps = gaps.filter(gaps > 1)  # one run of a job may straddle two minutes
     irregular = ((gaps - gaps.median()).abs() <= 1).mean() < ON_SCHEDULE

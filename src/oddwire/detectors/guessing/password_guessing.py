@@ -6,13 +6,13 @@ from functools import partial
 import polars as pl
 
 from oddwire.detectors.contract import Detector, Scene
-from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
+from oddwire.detectors.episodes import commonest, each_episode, finding, picture, time_taken
 from oddwire.detectors.guessing import guessers
 from oddwire.detectors.guessing.guessers import ACCOUNTS, FAILURES, INBOUND, IS_VERDICT, TRIES
 from oddwire.detectors.guessing.tries import FAILED, SESSIONS, VERDICTS, WEB_ANSWERS, all_tries
 from oddwire.detectors.scans import attempts
 from oddwire.detectors.tallies import UNNAMED_SERVER, hourly
-from oddwire.records.incidents import Finding
+from oddwire.records.incidents import Finding, Picture
 from oddwire.records.networks import Networks
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted, listed
@@ -45,6 +45,16 @@ def _usual(rows: pl.DataFrame, tries: pl.DataFrame) -> str | None:
     return f"those who log in there fail {failures:,} of {total:,} times" if total else None
 
 
+def _picture(rows: pl.DataFrame) -> Picture:
+    """The summary knows in which minutes an hour's failures came, but not how many in each."""
+    hours = rows.filter(FAILED).group_by("window").agg(pl.col("minutes").bitwise_or(), mean=FAILURES / guessers.MINUTES)
+    minutes = guessers.each_minute(hours).select(pl.col("window") + pl.duration(minutes="minute"), "mean")
+    if len(minutes) > 1:
+        return picture(minutes.sort("window"), "time", "Failures a minute, as each hour's mean", bars=True)
+    counts = rows.select(FAILURES, others=TRIES.sum() - FAILURES).row(0)
+    return Picture("", "Tries to log in", ["failed", "others"], list(counts), bars=True)
+
+
 def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
     failures, accounts, strength, seen_in, crowd = rows.select(
         FAILURES, ACCOUNTS, pl.max("strength", "seen_in"), pl.col("crowd").all()
@@ -71,6 +81,7 @@ def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
         strength=max(strength, 1.0),
         unmistakable=not crowd and (failures >= UNMISTAKABLE_FAILURES or (seen_in == "logins" and len(break_ins) > 0)),
         could_be="the guessing that every login open to the Internet gets" if crowd else COULD_BE[seen_in],
+        picture=_picture(rows),
         evidence={
             "failures": failures,
             "users_tried": accounts,

@@ -20,10 +20,12 @@ class Service(NamedTuple):
 
 
 SERVICES = {
-    "ssh": Service((22, 2222), 600, 7_000),
+    "ssh": Service((22, 2222), 300, 7_000),
     "rdp": Service((3389,), 400, 5_000),
     "telnet": Service((23, 2323), 10, 1_500),
     "ftp": Service((21,), 15, 500),
+    "pop3": Service((110,), 15, 250),
+    "imap": Service((143,), 15, 400),
     "vnc": Service((5900, 5901, 5902), 25, 150),
     "smb": Service((139, 445), 300, 1_400),
     "mssql": Service((1433,), 150, 2_500),

@@ -16,11 +16,12 @@ from oddwire.records.wording import counted, listed
 
 RANDOM_BITS = 5  # about one real name in fourteen scores more
 FEWEST_RANDOM, RANDOM_SHARE = 8, 0.4  # of the domains that failed
+ODD_BITS, FEWEST_ODD, ODD_SHARE = 1, 11, 0.5  # short and pronounceable names say less each, so more are needed
 FEWEST_OF_ANY_SPELLING, MISSING_SHARE = 50, 0.5  # of the look-ups of bare domains; nobody mistypes so often
 UNMISTAKABLE_DOMAINS = 100
 OTHER_ENDINGS = r"\.(?:bit|bazar|example|test)$"  # of blockchains' name systems, and of laboratories
 
-DOMAIN, RANDOM, MISSING, RESOLVED = (pl.col(name) for name in ("domain", "random", "missing", "resolved"))
+DOMAIN, RANDOM, ODD, MISSING, RESOLVED = map(pl.col, ("domain", "random", "odd", "missing", "resolved"))
 FAILED = ~RESOLVED
 
 
@@ -33,7 +34,8 @@ def _bare_domains(queries: pl.Series) -> pl.DataFrame:
         names = names.filter(
             registered_domain(DOMAIN).eq(DOMAIN), has_public_suffix(DOMAIN) | DOMAIN.str.contains(OTHER_ENDINGS)
         )
-    return names.with_columns(random=randomness(names["domain"].str.extract("^([^.]+)")) > RANDOM_BITS)
+    bits = randomness(names["domain"].str.extract("^([^.]+)"))
+    return names.with_columns(random=bits > RANDOM_BITS, odd=bits > ODD_BITS)
 
 
 def _rows(dns: pl.LazyFrame) -> pl.LazyFrame:
@@ -43,7 +45,7 @@ def _rows(dns: pl.LazyFrame) -> pl.LazyFrame:
     resolved = pl.col("rcode").eq_missing("NOERROR")
     return rows.select(
         *messages.ACTIVITY,
-        RANDOM,
+        *(RANDOM, ODD),
         domain=pl.when(RANDOM | ~resolved).then(DOMAIN),  # the ordinary rest is only counted
         resolved=resolved,
         missing=pl.col("rcode").eq_missing("NXDOMAIN"),
@@ -55,7 +57,7 @@ BARE_DOMAINS = Reduction(
     table="dns",
     rows=_rows,
     keys=(*ACTIVITY_KEYS, "domain"),
-    measures=(*messages.MEASURES, pl.max("random", "resolved", "missing")),
+    measures=(*messages.MEASURES, pl.max("random", "odd", "resolved", "missing")),
     cap=messages.MOST_ROWS,
     keep=messages.keep_first(RANDOM & FAILED),
 )
@@ -65,8 +67,12 @@ def _domains(which: pl.Expr) -> pl.Expr:
     return DOMAIN.filter(which).n_unique()
 
 
-_FAILED_RANDOM, _NOT_THERE = _domains(RANDOM & FAILED), MISSING & FAILED
-BY_SPELLING = (_FAILED_RANDOM >= FEWEST_RANDOM) & (_FAILED_RANDOM / _domains(FAILED) >= RANDOM_SHARE)
+def _enough(spelled: pl.Expr, fewest: int, share: float) -> pl.Expr:
+    return _domains(spelled & FAILED) >= (share * _domains(FAILED)).clip(fewest)
+
+
+_NOT_THERE = MISSING & FAILED
+BY_SPELLING = _enough(RANDOM, FEWEST_RANDOM, RANDOM_SHARE) | _enough(ODD, FEWEST_ODD, ODD_SHARE)
 BY_FAILURES = (_domains(_NOT_THERE) >= FEWEST_OF_ANY_SPELLING) & (
     pl.col("flows").filter(_NOT_THERE).sum() >= MISSING_SHARE * pl.sum("flows")
 )
@@ -87,8 +93,10 @@ def _searches(scene: Scene) -> pl.DataFrame:
 
 def _explain(rows: pl.DataFrame) -> Finding:
     source = rows["source"][0]
-    failed, random = rows.select(failed=_domains(FAILED), random=_FAILED_RANDOM).row(0)
+    counts = {"failed": FAILED, "random": RANDOM & FAILED, "odd": ODD & FAILED}
+    failed, random, odd = rows.select(**{name: _domains(which) for name, which in counts.items()}).row(0)
     sample = commonest(rows.filter(FAILED, RANDOM | (random < FEWEST_RANDOM))["domain"])
+    spelled = f"{odd:,} of them oddly spelled" if random < FEWEST_RANDOM else f"{random:,} of them spelled at random"
     resolved = commonest(rows.filter(RESOLVED)["domain"])
     return finding(
         hourly(rows),
@@ -96,13 +104,13 @@ def _explain(rows: pl.DataFrame) -> Finding:
         severity=Severity.MEDIUM,
         family="generated domains",
         anchor=source,
-        summary=f"{source} looked up {counted(failed, 'domain')} in vain in {time_taken(rows)}, {random:,} of them "
-        f"spelled at random: {listed(sample, failed, 2)}.",
-        usual="about one real domain in fourteen is spelled so, and few look-ups of a bare domain fail",
+        summary=f"{source} looked up {counted(failed, 'domain')} in vain in {time_taken(rows)}, {spelled}: "
+        f"{listed(sample, failed, 2)}.",
+        usual="about one real domain in fourteen looks random, and few look-ups of a bare domain fail",
         could_be="a tool that checks lists of domains, or a resolver that asks for a host that is not seen",
         technique="T1568.002",
         domains=tuple(rows["domain"].unique().sort().head(UNMISTAKABLE_DOMAINS)),
-        strength=max(random / FEWEST_RANDOM, failed / FEWEST_OF_ANY_SPELLING),
+        strength=max(random / FEWEST_RANDOM, odd / FEWEST_ODD, failed / FEWEST_OF_ANY_SPELLING),
         unmistakable=random >= UNMISTAKABLE_DOMAINS,
         picture=messages.running_total(rows, pl.col("flows").filter(FAILED).sum(), "Failed look-ups so far"),
         evidence={"domains_failed": failed, "spelled_at_random": random, "failed": sample, "resolved": resolved},

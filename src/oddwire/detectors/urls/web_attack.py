@@ -38,8 +38,8 @@ def _weighed(scene: Scene) -> pl.DataFrame:
     rows = with_episodes(messages.with_sides(rows, scene.home), ["source"], IS_HOSTILE)
     rows = rows.with_columns(probe=IS_INBOUND & (~IS_GUESS | pl.col("sensitive")))
     exposed = rows.filter("probe")["source"].n_unique() >= STRANGERS_THAT_SHOW_EXPOSURE
+    worth = pl.when(IS_GUESS).then(GUESSED).when("refused").then(REFUSED).otherwise(ACCEPTED)
     # People paste code into other sites' search boxes, and those answer everything.
-    worth = pl.when(IS_GUESS).then(GUESSED).when(pl.col("refused") | IS_OUTBOUND).then(REFUSED).otherwise(ACCEPTED)
     worth = worth / pl.when(IS_OUTBOUND | (IS_INBOUND & exposed)).then(EXPOSED_FACTOR).otherwise(1)
     distinct = rows.group_by("episode", "server", "message", guess=IS_GUESS).agg(worth=worth.max())
     # Attacks add up over all servers, as a worm's do. Guesses do not, or a feed reader's dead links would.
