@@ -16,7 +16,7 @@ PROGRAM = """
 import logging; logging.basicConfig(level="INFO")
 from oddwire.packets.table import drain, new_table
 from oddwire import FlowSettings
-print(drain(new_table(FlowSettings(16), 2, False, False)))
+print(drain(new_table(FlowSettings(16), 2, 0, False)))
 """
 
 

@@ -13,7 +13,6 @@ from oddwire.packets.community_id import ID_SIZE, SCRATCH, write_community_ids
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.layout import ARP, FIRST_SIZES, NO_TIME, SECOND
 from oddwire.packets.memory import Bytes, Record, Records
-from oddwire.packets.payloads import PAYLOAD_BYTES
 from oddwire.packets.table import Store
 from oddwire.records.protocols import PROTOCOL_NAMES, TCP
 from oddwire.records.tables import FLOW_REVISIONS, PAYLOADS, SIDES, STATE, TCP_FLAGS, TIME
@@ -135,12 +134,10 @@ def flow_table(outbox: Store, size: int, names: pl.Series) -> pl.DataFrame:
 
 def payload_table(outbox: Store, size: int) -> pl.DataFrame:
     """Give each flow that has ended one row."""
-    columns = {"flow_id": pl.Series(outbox.flows["id"][:size].copy())}
+    columns, width = {"flow_id": pl.Series(outbox.flows["id"][:size].copy())}, outbox.payloads.width
     for role, side in enumerate(SIDES):
         sizes = outbox.payloads.extents["size"][role : 2 * size : 2]
-        content = outbox.payloads.content.reshape(-1, PAYLOAD_BYTES)[role : 2 * size : 2][
-            np.arange(PAYLOAD_BYTES) < sizes[:, None]
-        ]
+        content = outbox.payloads.content.reshape(-1, width)[role : 2 * size : 2][np.arange(width) < sizes[:, None]]
         offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
         columns[f"{side}_payload"] = arrow.strings(offsets, content, kind="binary")
     return pl.DataFrame(columns, schema=PAYLOADS).filter(outbox.flows["final"][:size].copy())

@@ -67,10 +67,10 @@ class Meter:
     def __init__(
         self, settings: FlowSettings, *, tables: frozenset[str] = frozenset(), interim: bool = False, buffers: int = 1
     ) -> None:
-        self._payloads = "payloads" in tables
-        self._table = new_table(settings, BATCH_ROWS, self._payloads, interim)
+        self._payload_bytes = settings.payload_bytes if "payloads" in tables else 0
+        self._table = new_table(settings, BATCH_ROWS, self._payload_bytes, interim)
         self._outboxes = cycle(
-            [*(new_store(BATCH_ROWS, self._payloads) for _ in range(1, buffers)), self._table.outbox]
+            [*(new_store(BATCH_ROWS, self._payload_bytes) for _ in range(1, buffers)), self._table.outbox]
         )
         self._status = self._table.status[0]
         self._streams = new_streams(settings.max_flows, tables)
@@ -130,7 +130,7 @@ class Meter:
             batch = {"flows": flows.sort("flow_id", maintain_order=True) if in_order else flows}
             if self._facts:
                 batch.update(self._facts.tables(texts, hellos, ended_flows=flows["flow_id"].filter(flows["final"])))
-            if self._payloads:
+            if self._payload_bytes:
                 batch["payloads"] = payload_table(outbox, size)
             return batch
 

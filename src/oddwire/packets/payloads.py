@@ -7,12 +7,10 @@ from oddwire.packets.memory import Bytes, Record, copy_bytes
 from oddwire.packets.windows import Windows, fill, new_windows
 from oddwire.records.protocols import TCP
 
-PAYLOAD_BYTES = 256
 
-
-def new_payloads(flows: int) -> Windows:
-    """Two windows for each flow. With none, nothing is kept."""
-    return new_windows(2 * flows, PAYLOAD_BYTES)
+def new_payloads(flows: int, width: int) -> Windows:
+    """Two windows for each flow. With no width, nothing is kept."""
+    return new_windows(2 * flows if width else 0, width)
 
 
 @inline
@@ -24,4 +22,4 @@ def keep(payloads: Windows, row: int, data: Bytes, packet: Record, sender: Recor
 @inline
 def copy_row(target: Windows, target_row: int, source: Windows, row: int) -> None:
     size = target.extents[target_row].size = source.extents[row].size
-    copy_bytes(target.content, target_row * PAYLOAD_BYTES, source.content, row * PAYLOAD_BYTES, size)
+    copy_bytes(target.content, target_row * target.width, source.content, row * source.width, size)

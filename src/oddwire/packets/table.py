@@ -47,11 +47,11 @@ class Table(NamedTuple):
     outbox: Store  # here side 0 is the originator
 
 
-def new_store(flows: int, payloads: bool) -> Store:
-    return Store(aligned_zeros((flows,), FLOW), aligned_zeros((flows, 2), SIDE), new_payloads(flows * payloads))
+def new_store(flows: int, payload_bytes: int) -> Store:
+    return Store(aligned_zeros((flows,), FLOW), aligned_zeros((flows, 2), SIDE), new_payloads(flows, payload_bytes))
 
 
-def new_table(settings: FlowSettings, outbox_size: int, payloads: bool, interim: bool) -> Table:
+def new_table(settings: FlowSettings, outbox_size: int, payload_bytes: int, interim: bool) -> Table:
     status = np.zeros(1, STATUS)
     status["clock"] = status["last_packet_time"] = NO_TIME
     status["active_timeout"] = int(settings.active_timeout * SECOND)
@@ -60,8 +60,8 @@ def new_table(settings: FlowSettings, outbox_size: int, payloads: bool, interim:
         status,
         new_index(settings.max_flows),
         new_queues(settings),
-        new_store(settings.max_flows, payloads),
-        new_store(outbox_size, payloads),
+        new_store(settings.max_flows, payload_bytes),
+        new_store(outbox_size, payload_bytes),
     )
 
 

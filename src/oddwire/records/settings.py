@@ -27,6 +27,9 @@ class FlowSettings:
     active_timeout: float = 60
     """How often a flow that goes on gives an interim record, where those are wanted."""
 
+    payload_bytes: int = 256
+    """How much of each direction the table of payloads keeps."""
+
     def __post_init__(self) -> None:
         if not FEWEST_FLOWS <= self.max_flows <= MOST_FLOWS:
             raise OddwireError(f"the flow table must hold between {FEWEST_FLOWS} and {MOST_FLOWS:,} flows")

@@ -1,0 +1,94 @@
+"""Labels samples from a labels file, from names like `class.subclass-md5`, or from folders."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from oddwire.errors import OddwireError
+from oddwire.readers.inputs import Input
+from oddwire.readers.samples.contents import text_in
+from oddwire.readers.text.delimited import cells
+
+_CLASS_IN_NAME = re.compile(r"([^.]+?)(?:\..+)?-[0-9a-f]{32}(?:\.\w+)?", re.IGNORECASE)
+_NORMAL_FOLDER = re.compile(r"normal|benign|(training|validation)_data_master", re.IGNORECASE)
+_ADFA_ATTACK = re.compile(r"Attack_Data_Master/([^/]+?)(?:_\d+)?/")
+_HEADINGS = ("label", "labels", "class", "type", "family", "category")
+
+
+class Labeller:
+    """A labels file has a label for each line of a file of traces, or a name and a label on each line."""
+
+    def __init__(self, inputs: Sequence[Input], label_files: Sequence[Input], were_named: bool) -> None:
+        self._by_line: dict[str, list[str]] = {}
+        self._by_name: dict[tuple[str, ...], str] = {}
+        self._were_named = were_named
+        for source in label_files:
+            self._read(source)
+        folders = {_path(source).parent for source in inputs}
+        self._depth = _depth_of_classes(folders)
+
+    def of_file(self, source: Input) -> str | None:
+        path = _path(source)
+        if self._were_named and not self._by_name:
+            raise OddwireError(f"{source.name} is labelled by name, so each line of labels needs a name and a label")
+        if self._by_name:
+            names = (
+                parts[at:] for at in range(len(path.parts)) for parts in (path.parts, (*path.parent.parts, path.stem))
+            )
+            return next((self._by_name[name] for name in names if name in self._by_name), None)
+        if match := _CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
+            return match[1]
+        folder = path.parent.parts[self._depth] if self._depth < len(path.parent.parts) else None
+        return (
+            "normal" if folder and folder.lower().endswith("_master") and _NORMAL_FOLDER.fullmatch(folder) else folder
+        )
+
+    def of_lines(self, source: Input, count: int) -> Sequence[str | None]:
+        if not self._by_line:
+            return [self.of_file(source)] * count
+        own = [name for name in self._by_line if _stem(name) == _stem(source.name)]
+        if not own and len(self._by_line) > 1:
+            return [None] * count
+        labels = self._by_line[name := own[0] if own else next(iter(self._by_line))]
+        labels = labels[1:] if len(labels) == count + 1 and labels[0].lower() in _HEADINGS else labels
+        if len(labels) != count:
+            raise OddwireError(f"{name} has {len(labels):,} labels, but {source.name} has {count:,} traces")
+        return labels
+
+    def _read(self, source: Input) -> None:
+        lines = [line.strip() for line in text_in(source).splitlines() if line.strip(" \t,;")]
+        separator = next((each for each in "\t;," if lines and all(each in line for line in lines[-3:])), None)
+        rows = [[cell.strip() for cell in cells(line, separator or "\t")] for line in lines]
+        if not separator and all(re.fullmatch(r"\S*[./]\S+ +\S+", line) for line in lines[-3:]):
+            rows = [line.rsplit(maxsplit=1) for line in lines]
+        elif not separator:
+            self._by_line[source.name] = [row[0] for row in rows]
+            return
+        at = next((at for row in rows[:5] for at, cell in enumerate(row) if cell.lower() in _HEADINGS), 1)
+        for row in rows:
+            if len(row) > max(at, 1) and (label := row[at]):
+                name = PurePath(row[0 if at else 1].replace("\\", "/")).parts
+                if self._by_name.setdefault(name, label) != label:
+                    raise OddwireError(f"{source.name} gives {'/'.join(name)} two labels")
+
+
+def _path(source: Input) -> Path:
+    return Path(os.path.abspath(source.name))  # noqa: PTH100  a link is labelled by where it lies
+
+
+def _stem(name: str) -> str:
+    """The name without its last word: `a.1.test` goes with `a.1.labels`, and `100_calls.txt` with `100_types.txt`."""
+    return re.sub(r"[._-][a-z]+(\.(txt|csv|tsv))?(\.gz)?$", "", name, flags=re.IGNORECASE)
+
+
+def _depth_of_classes(folders: set[Path]) -> int:
+    """Classes are the folders beside the normal one, or else the first that differ."""
+    shared = len(Path(os.path.commonpath(folders)).parts)
+    normal = (
+        at
+        for folder in folders
+        for at, name in enumerate(folder.parts)
+        if at >= shared - 1 and _NORMAL_FOLDER.fullmatch(name)
+    )
+    return max(normal, default=shared)
