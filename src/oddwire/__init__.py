@@ -34,7 +34,7 @@ _EXPORTS = {
     "api.extracting": ("extract",),
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
     "api.reporting": ("write_report",),
-    "api.sites": ("allow", "allowances", "disallow", "history"),
+    "api.sites": ("allow", "allowances", "disallow", "history", "overview"),
     "api.learning": ("learn", "roll_back", "status"),
     "api.verdicts": ("label", "proposals", "unlabel", "verdicts"),
     "api.scanning": ("demo", "scan"),

@@ -17,7 +17,7 @@ def test_poisoning_is_one_alert_that_names_the_poisoner(traffic, scan, options, 
     for _ in range(5):  # as tools restore the caches when they stop
         claim(traffic, 99_000, mac_of(ROUTER), ROUTER, VICTIM)
     (alert,) = scan()
-    assert (alert.kind, alert.severity) == ("arp_spoofing", severity)
+    assert (alert.kind, alert.severity, alert.source) == ("arp_spoofing", severity, POISONER)
     assert alert.summary.startswith(f"{POISONER_MAC} ({POISONER}) claimed to be {ROUTER}")
     assert alert.findings[0].usual == f"{ROUTER} is at {mac_of(ROUTER).hex(':')}"
 
@@ -25,6 +25,15 @@ def test_poisoning_is_one_alert_that_names_the_poisoner(traffic, scan, options, 
 def test_neighbour_advertisements(traffic, scan):
     spoofing.neighbour_poisoning(traffic)
     assert [(alert.kind, alert.source) for alert in scan()] == [("arp_spoofing", spoofing.ROUTER6)]
+
+
+@pytest.mark.parametrize("story", spoofing.ATTACKS)
+def test_the_extract_tells_the_same_story_and_the_incident_can_be_allowed(traffic, save, tmp_path, story):
+    story(traffic)
+    (alert,) = oddwire.scan(path := save(traffic.pcap()), site=tmp_path / "site")
+    oddwire.extract(alert, path, tmp_path / "out.pcap")
+    assert oddwire.scan(tmp_path / "out.pcap").incidents == (alert,)
+    assert oddwire.allow(tmp_path / "site", alert.id, reason="a test").hides == (alert,)
 
 
 def test_announcements_count_when_the_owner_goes_on_using_its_address(traffic, scan):

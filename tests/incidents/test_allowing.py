@@ -6,6 +6,7 @@ from findings import found
 from oddwire import OddwireError
 from oddwire.incidents.allowing import allowed_apart, are_allowed
 from oddwire.incidents.grouping import group
+from oddwire.incidents.scopes import scopes_of
 from oddwire.records.allowances import Allowance
 
 BEACON = found(targets=["192.0.2.1", "192.0.2.2"], domains=("Api.Example.org",))
@@ -42,3 +43,22 @@ def test_an_incident_keeps_its_id_and_its_other_findings():
 def test_a_wide_scope_is_refused(scope):
     with pytest.raises(OddwireError):
         Allowance(**scope, reason="ours")
+
+
+def hits(*sids, unlisted=0):
+    rules = [{"signature_id": sid} for sid in sids]
+    return found("signature", evidence={"rules": len(sids) + unlisted, "signatures": rules})
+
+
+@pytest.mark.parametrize(
+    ("allowed", "other"),
+    [
+        (hits(1, 2), hits(2, 3)),
+        (hits(1, 2), hits(1, 2, unlisted=1)),
+        (found("indicator", domains=("a.example", "b.example")), found("indicator", domains=("c.example",))),
+        (found("dns_tunnel", domains=("=<b>.example",)), found("dns_tunnel", source="10.0.0.6")),
+    ],
+)
+def test_an_incidents_own_scope_hides_it_and_no_other_rule_or_name(allowed, other):
+    entries = [Allowance(**scope, reason="ours") for scope in scopes_of(group([allowed])[0], {})]
+    assert are_allowed([allowed, other], entries) == [True, False]

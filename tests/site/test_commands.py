@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 import oddwire
+from oddwire.outputs.formats import MODULES
 from oddwire.synthetic.stories import capture_of, scans
 
 
@@ -78,3 +79,27 @@ def test_a_newer_a_damaged_or_a_missing_site_is_refused(site):
         oddwire.history(site)
     with pytest.raises(oddwire.OddwireError, match="not a site"):
         oddwire.history(site / "other")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'allow = [{ host = "10.0.0.1", reason = "old" }]\n# kept\n',
+        '[[allow]]\nhost = "10.0.0.1"\nreason = "old"\n\n# kept\n[groups.lab]\nnetworks = ["10.0.0.0/24"]',
+    ],
+)
+def test_a_list_that_was_written_by_hand_can_be_changed(save, text):
+    site = (settings := save(text, "site/settings.toml")).parent
+    oddwire.allow(site, host="10.0.0.2", reason="new")
+    oddwire.disallow(site, 1)
+    assert ([entry.reason for entry in oddwire.allowances(site)], "# kept\n" in settings.read_text()) == (["new"], True)
+
+
+def test_history_exports_what_the_scan_did_with_its_home_networks(cli, capture, tmp_path):
+    scan = oddwire.scan(capture, site=tmp_path / "site", home_net="10.8.0.64/30")
+    for name in MODULES:
+        assert oddwire.export(oddwire.overview(tmp_path / "site"), name) == oddwire.export(scan, name)
+    result = cli("history", "--site", "site", "--format", "eve", "--report", "out.html", cwd=tmp_path)
+    assert result.stdout == oddwire.export(scan, "eve")
+    page = (tmp_path / "out.html").read_text()
+    assert ("<h1>2 alerts</h1>" in page, f"extract {scan[0].id} INPUT... --site site" in page) == (True, True)

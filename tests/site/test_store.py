@@ -1,10 +1,13 @@
+from dataclasses import replace
 from datetime import timedelta
 
+import polars as pl
 import pytest
 from findings import START, found
 
 import oddwire
 from oddwire.incidents.grouping import group
+from oddwire.records.activity import extent_of
 from oddwire.records.incidents import Picture
 from oddwire.site.folder import Site
 from oddwire.site.store import Store
@@ -50,3 +53,12 @@ def test_a_change_that_fails_leaves_nothing(keep, tmp_path):
     with pytest.raises(KeyboardInterrupt), Site(tmp_path).writing() as database:
         Store(database).add(interrupted())
     assert len(oddwire.history(tmp_path)) == 1
+
+
+def test_two_scans_of_one_hour_add_up(keep, tmp_path):
+    first, times = found(), ("first_seen", "last_seen")
+    later = first.activity.with_columns(pl.col(times) + timedelta(minutes=30))
+    for _ in range(2):
+        keep(first)
+        keep(replace(first, activity=later, **extent_of(later)))
+    assert [incident.flow_count for incident in oddwire.history(tmp_path)] == [20]

@@ -5,19 +5,21 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
+from oddwire.api.arguments import as_typed
 from oddwire.baseline.following import as_shown
 from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import allowed_apart, are_allowed
-from oddwire.incidents.grouping import incident_of
+from oddwire.incidents.scopes import scopes_of
 from oddwire.readers.inputs import PathLike
 from oddwire.records.allowances import Allowance, Allowed, today
-from oddwire.records.incidents import Incident
+from oddwire.records.incidents import Incident, Scan
+from oddwire.records.inspection import Inspection
 from oddwire.site.folder import Site
 from oddwire.site.settings import add_allowances, remove_allowance
 from oddwire.site.store import Store
 from oddwire.site.verdicts import Verdicts
 
-__all__ = ["allow", "allowances", "disallow", "history"]
+__all__ = ["allow", "allowances", "disallow", "history", "overview"]
 
 DEFAULT_EXPIRY = "90d"
 DAYS = {"d": 1, "w": 7, "y": 365}
@@ -25,12 +27,22 @@ DAYS = {"d": 1, "w": 7, "y": 365}
 
 def history(site: PathLike, incident: str | None = None, *, allowed: bool = False) -> tuple[Incident, ...]:
     """Return the site's incidents, most urgent first, or the one with that id. `allowed` gives the hidden ones."""
+    return overview(site, incident, allowed=allowed).incidents
+
+
+def overview(site: PathLike, incident: str | None = None, *, allowed: bool = False) -> Scan:
+    """Return `history` as a scan that read nothing, which `export` and `write_report` take."""
     with (opened := Site(site)).reading() as database:
-        verdicts = Verdicts(database).standing()
-        if incident:
-            return as_shown([Store(database).find(incident)], (), verdicts)[0]
-        shown, hidden = as_shown(Store(database).incidents(), opened.settings().allow, verdicts)
-    return hidden if allowed else shown
+        store, settings, verdicts = Store(database), opened.settings(), Verdicts(database).standing()
+        kept = [store.find(incident)] if incident else store.incidents()
+        shown, hidden = as_shown(kept, () if incident else settings.allow, verdicts)
+        home = settings.home_networks or store.home_networks()
+    if allowed and not incident:
+        shown, hidden = hidden, ()
+    read = Inspection(
+        records=0, bytes=None, used=0, skipped={}, flows=0, first_seen=None, last_seen=None, home_networks=home
+    )
+    return Scan(shown, read, hidden, options=as_typed(site=site), from_site=True)
 
 
 def allow(
@@ -44,14 +56,14 @@ def allow(
 ) -> Allowed:
     """Add to the allow-list, and return the entries with the past incidents of which they hide all or part.
 
-    The scope is any of `kind`, `host`, `network`, `source`, `target`, `domain` and `port`. With an incident's id it
-    starts from that incident's own, for each kind of finding.
+    The scope is any of `kind`, `host`, `network`, `source`, `target`, `domain`, `sid` and `port`. With an
+    incident's id it starts from that incident's own, for each kind of finding.
     `expires` is a date, a span such as "30d", or "never".
     """
     opened = Site(site, create=not (dry_run or incident))
     with opened.writing() as database:
         store, given = Store(database), {name: value for name, value in scope.items() if value is not None}
-        scopes = _scopes_of(store.find(incident), given.get("kind")) if incident else [{}]
+        scopes = scopes_of(store.find(incident), given) if incident else [{}]
         entries = tuple(Allowance(**own | given, reason=reason, expires=_last_day(expires)) for own in scopes)
         before = opened.settings().allow
         hides = _touched(allowed_apart(store.incidents(), before)[0], [*before, *entries])
@@ -77,28 +89,6 @@ def _touched(incidents: Iterable[Incident], entries: list[Allowance]) -> tuple[I
     parts = [(incident, finding) for incident in incidents for finding in incident.findings]
     hidden = are_allowed([finding for _, finding in parts], entries)
     return tuple({incident.id: incident for (incident, _), hides in zip(parts, hidden, strict=True) if hides}.values())
-
-
-def _scopes_of(incident: Incident, only: str | None) -> list[dict[str, Any]]:
-    kinds = dict.fromkeys(finding.kind for finding in incident.findings if only in (None, finding.kind))
-    if not kinds:
-        raise OddwireError(f"incident {incident.id} has no finding of the kind {only}")
-    return [_scope_of(incident, kind) for kind in kinds]
-
-
-def _scope_of(incident: Incident, kind: str) -> dict[str, Any]:
-    """The narrowest scope that covers its findings of one kind."""
-    part = incident_of(incident.id, [finding for finding in incident.findings if finding.kind == kind])
-    domains = {name for finding in part.findings for name in finding.domains or [None]}
-    domain = domains.pop() if len(domains) == 1 else None
-    # A name outlasts its address.
-    return {
-        "kind": kind,
-        "source": part.source,
-        "port": part.port,
-        "domain": domain,
-        "target": None if domain else part.target,
-    }
 
 
 def _last_day(expires: date | str) -> date | None:

@@ -1,11 +1,14 @@
 """How and where results go, for the commands on traffic and on models alike."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import oddwire
+from oddwire.cli.notes import note
 from oddwire.outputs.formats import MODULES
 
 
@@ -27,3 +30,17 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, 
 TableFile = Annotated[
     str, typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv, .jsonl or .arff file; - prints CSV.")
 ]
+
+
+def show_scan(result: "oddwire.Scan", output_format: str, report: Path | None) -> None:
+    if output_format == Format.TABLE:
+        from oddwire.outputs.terminal import print_scan
+
+        print_scan(result)
+    else:
+        sys.stdout.buffer.write(oddwire.export(result, output_format).encode())
+        for change in result.changes:
+            note(str(change))
+    sys.stdout.flush()
+    if report:
+        note(f"Wrote the report to {report}")

@@ -7,7 +7,7 @@ import typer
 
 import oddwire
 from oddwire.cli.notes import note
-from oddwire.cli.output_options import Format, FormatOption
+from oddwire.cli.output_options import Format, ReportFile, ScanFormatOption, show_scan
 from oddwire.errors import printable
 from oddwire.records.wording import counted
 
@@ -26,19 +26,14 @@ def history(
     site: SiteFolder,
     incident: IncidentId = None,
     allowed: Annotated[bool, typer.Option("--allowed", help="Show those that the allow-list hides.")] = False,
-    output_format: FormatOption = Format.TABLE,
+    output_format: ScanFormatOption = Format.TABLE,
+    report: ReportFile = None,
 ) -> None:
     """Show the incidents that a site has kept."""
-    found = oddwire.history(site, incident, allowed=allowed)
-    if output_format is Format.JSON:
-        from oddwire.outputs.json_lines import as_json
-
-        for one in found:
-            print(as_json(one))
-    else:
-        from oddwire.outputs.terminal import print_incidents
-
-        print_incidents(found)
+    kept = oddwire.overview(site, incident, allowed=allowed)
+    if report:
+        oddwire.write_report(kept, report)
+    show_scan(kept, output_format, report)
 
 
 @commands.command()
@@ -55,10 +50,11 @@ def allow(
     source: Annotated[str | None, _scope("CIDR", "The side that opens the connections.")] = None,
     target: Annotated[str | None, _scope("CIDR", "The other side.")] = None,
     domain: Annotated[str | None, _scope("NAME", "With its subdomains.")] = None,
+    sid: Annotated[int | None, _scope("N", "A rule's id.")] = None,
     port: Annotated[int | None, _scope("N", "The target's port.")] = None,
 ) -> None:
     """Hide harmless traffic from past and future incidents. With no id or scope, show the allow-list."""
-    scope: dict[str, Any] = {"kind": kind, "domain": domain, "port": port}
+    scope: dict[str, Any] = {"kind": kind, "domain": domain, "sid": sid, "port": port}
     scope |= {"host": host, "network": network, "source": source, "target": target}
     if remove is not None:
         note(f"Removed: {oddwire.disallow(site, remove)}")

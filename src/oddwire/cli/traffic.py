@@ -8,7 +8,7 @@ import typer
 
 import oddwire
 from oddwire.cli.notes import note, progress_bar
-from oddwire.cli.output_options import Format, FormatOption, ReportFile, ScanFormatOption, TableFile
+from oddwire.cli.output_options import Format, FormatOption, ReportFile, ScanFormatOption, TableFile, show_scan
 from oddwire.cli.reading import HomeNet, finds_incidents, reads_traffic
 from oddwire.errors import OddwireError
 from oddwire.records.severity import Severity
@@ -41,7 +41,7 @@ def scan(
     """Find the incidents in captures, logs and flow exports."""
     with progress_bar() as progress:
         result = oddwire.scan(inputs, report=report, progress=progress, **options)
-    _print_scan(result, output_format, report)
+    show_scan(result, output_format, report)
     if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
         raise typer.Exit(1)
 
@@ -117,7 +117,7 @@ def demo(
     from oddwire.api.reporting import free_name
 
     result = oddwire.demo(save, report=report)
-    _print_scan(result, output_format, report)
+    show_scan(result, output_format, report)
     if report is None:
         try:
             oddwire.write_report(result, report := free_name(DEMO_REPORT))
@@ -126,17 +126,3 @@ def demo(
             note(f"warning: {error}")
     if save is None:
         note(f"To try the next steps, keep the capture: oddwire demo --save {result.inputs[0]}")
-
-
-def _print_scan(result: "oddwire.Scan", output_format: str, report: Path | None) -> None:
-    if output_format == Format.TABLE:
-        from oddwire.outputs.terminal import print_scan
-
-        print_scan(result)
-    else:
-        sys.stdout.buffer.write(oddwire.export(result, output_format).encode())
-        for change in result.changes:
-            note(str(change))
-    sys.stdout.flush()
-    if report:
-        note(f"Wrote the report to {report}")

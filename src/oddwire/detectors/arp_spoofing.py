@@ -100,9 +100,10 @@ def _explain(rows: pl.DataFrame, claims: pl.DataFrame) -> Finding:
     mac, messages, between = rows["mac"][0], int(rows["messages"].sum()), rows["between"].any()
     taken, is_taken = commonest(rows["source"]), pl.col("source").is_in(rows["source"].implode())
     own = commonest(claims.filter(~is_taken, mac=mac, kind="request")["source"])
+    poisoner = next((address for address in own if (":" in address) == (":" in taken[0])), None)
     owners = claims.filter(pl.col("mac") != mac, source=taken[0])["mac"]
     return finding(
-        rows,
+        rows.with_columns(source=pl.lit(poisoner)) if poisoner else rows,
         kind="arp_spoofing",
         severity=Severity.HIGH if between else Severity.MEDIUM,
         family="interception",

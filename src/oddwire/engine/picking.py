@@ -1,7 +1,7 @@
 """Picks an incident's traffic out of the inputs: the rows that its activity covers, then those flows' frames."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 ARP = -1  # in place of the protocol number that it lacks
 UNREACHABLE = {ICMP: 3, ICMPV6: 1}
 LONGEST_REFUSAL = timedelta(seconds=2)
+LAST_HEARD = timedelta(minutes=5)  # caches are refreshed sooner
 END_OF_TIME = EPOCH.replace(year=9999)
 KEYS = ("src_ip", "dst_ip", "proto", "src_port", "dst_port")
 OTHER_WAY = {"src_ip": "dst_ip", "dst_ip": "src_ip", "src_port": "dst_port", "dst_port": "src_port"}
@@ -93,4 +94,14 @@ def _spans_of(incident: Incident) -> Spans:
         datagrams.with_columns(proto=pl.lit(proto, pl.Int32), dst_port=pl.lit(kind, pl.Int32))
         for proto, kind in UNREACHABLE.items()
     )
-    return Spans(pl.concat([spans, *refusals]))
+    return Spans(pl.concat([spans, *refusals, *_contests(incident)]))
+
+
+def _contests(incident: Incident) -> Iterator[pl.DataFrame]:
+    """A poisoner's frames bear the addresses that it takes, and make sense only beside their owners' own."""
+    for finding in incident.findings:
+        if finding.kind == "arp_spoofing":
+            rows = finding.activity.select(pl.col("proto").cast(pl.Int32), start="first_seen", end="last_seen")
+            rows = rows.group_by("proto").agg(START.min() - LAST_HEARD, END.max())
+            ends = pl.DataFrame({"src_ip": [*{*finding.evidence["claimed"], *finding.activity["target"]}]})
+            yield _comparable(ends.drop_nulls().join(rows, how="cross").with_columns(dst_ip=pl.lit(None, pl.String)))

@@ -1,6 +1,7 @@
 """Applies the allow-list. A finding is hidden only if all of its traffic is allowed."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from oddwire.records.incidents import Finding, Incident
 from oddwire.records.networks import as_numbers
 
 ENDS = ("source", "target")
+SUBJECT = {"finding": pl.UInt32, "kind": pl.String, "domain": pl.String, "sid": pl.Int64}
 
 
 def allowed_apart(
@@ -32,25 +34,34 @@ def are_allowed(findings: Sequence[Finding], allowances: Iterable[Allowance]) ->
     if not findings or not (in_force := [allowance for allowance in allowances if not allowance.expired]):
         return [False] * len(findings)
     rows = activity_of(findings).select("finding", *ENDS, port=PORT).unique()
-    rows = rows.with_columns(as_numbers(rows[end]) for end in ENDS)
-    covered = pl.any_horizontal(_covers(allowance, findings) for allowance in in_force).fill_null(False)
+    rows = rows.with_columns(as_numbers(rows[end]) for end in ENDS).join(_subjects(findings), on="finding")
+    covered = pl.any_horizontal(map(_covers, in_force)).fill_null(False)
     exposed = set(rows.filter(~covered)["finding"].unique())
     return [number not in exposed for number in range(len(findings))]
 
 
-def _covers(allowance: Allowance, findings: Sequence[Finding]) -> pl.Expr:
-    conditions = [pl.col("finding").is_in([n for n, finding in enumerate(findings) if _is_about(allowance, finding)])]
+def _covers(allowance: Allowance) -> pl.Expr:
+    exact = {"kind": allowance.kind, "sid": allowance.sid, "port": allowance.port}
+    conditions = [pl.col(name) == value for name, value in exact.items() if value is not None]
     for name, networks in allowance.addresses.items():
         conditions.append(
             pl.any_horizontal(networks.contain(pl.col(end)) for end in ([name] if name in ENDS else ENDS))
         )
-    if allowance.port is not None:
-        conditions.append(pl.col("port") == allowance.port)
+    if allowance.domain is not None:
+        conditions.append(pl.col("domain").str.ends_with(f".{allowance.domain.lower()}"))
     return pl.all_horizontal(conditions)
 
 
-def _is_about(allowance: Allowance, finding: Finding) -> bool:
-    if allowance.kind not in (None, finding.kind):
-        return False
-    within = [f".{name}".lower().endswith(f".{allowance.domain}".lower()) for name in finding.domains]
-    return allowance.domain is None or (bool(within) and all(within))
+def sids_of(finding: Finding) -> list[int | None]:
+    """None stands for whatever else it is about, such as the rules that its evidence has no room for."""
+    named = [rule["signature_id"] for rule in finding.evidence.get("signatures", ())]
+    return named if named and len(named) == finding.evidence["rules"] else [*named, None]
+
+
+def _subjects(findings: Sequence[Finding]) -> pl.DataFrame:
+    rows = [
+        (number, finding.kind, f".{name}".lower(), sid)
+        for number, finding in enumerate(findings)
+        for name, sid in product(finding.domains or [""], sids_of(finding))
+    ]
+    return pl.DataFrame(rows, SUBJECT, orient="row")

@@ -1,7 +1,7 @@
 """Groups findings into incidents, and ranks them."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
@@ -35,9 +35,6 @@ def ranked(incidents: Iterable[Incident]) -> tuple[Incident, ...]:
 
 def incident_of(identity: str, findings: Iterable[Finding]) -> Incident:
     lead, *others = findings = sorted(findings, key=_telling)
-    activity = lead.activity
-    if others:
-        activity = activity_of(findings).group_by(ACTIVITY_KEYS).agg(pl.max("flows", "last_seen"), pl.min("first_seen"))
     return Incident(
         id=identity,
         kind=lead.kind,
@@ -46,8 +43,22 @@ def incident_of(identity: str, findings: Iterable[Finding]) -> Incident:
         p_value=min((finding.p_value for finding in findings if finding.p_value), default=None),
         technique=next((finding.technique for finding in findings if finding.technique), None),
         findings=tuple(findings),
-        **extent_of(activity),
+        **extent_of(_counted_once(findings) if others else lead.activity),
     )
+
+
+def _counted_once(findings: Sequence[Finding]) -> pl.DataFrame:
+    """Findings may share flows, unless they are of one kind and one ended before the other began, as in two scans."""
+    accounts: list[Finding] = []  # the latest finding of each
+    numbers = []
+    for finding in (findings := sorted(findings, key=lambda finding: finding.first_seen)):
+        ended = (n for n, it in enumerate(accounts) if it.kind == finding.kind and it.last_seen < finding.first_seen)
+        numbers.append(number := next(ended, len(accounts)))
+        accounts[number : number + 1] = [finding]
+    rows = activity_of(findings).with_columns(account=pl.lit(pl.Series(numbers)).gather("finding"))
+    span = pl.min("first_seen"), pl.max("last_seen")
+    rows = rows.group_by(*ACTIVITY_KEYS, "account").agg(pl.sum("flows"), *span)
+    return rows.group_by(ACTIVITY_KEYS).agg(pl.max("flows"), *span)
 
 
 def _telling(item: Finding | Incident) -> tuple[int, ...]:

@@ -53,7 +53,7 @@ def _ruling(incident: Incident) -> str | None:
     return f"{'a related incident, ' * (verdict.incident != incident.id)}{verdict}{beyond}"
 
 
-def _incident(incident: Incident, scan: Scan | None) -> Group:
+def _incident(incident: Incident, scan: Scan) -> Group:
     lead, *others = incident.findings
     also = [*dict.fromkeys(finding.summary for finding in others)]
     if len(also) > MOST_ALSO + 1:
@@ -66,27 +66,21 @@ def _incident(incident: Incident, scan: Scan | None) -> Group:
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
-        ("Next", next_step(incident, scan) if scan and incident.severity.is_alert else None),
+        ("Next", next_step(incident, scan) if incident.severity.is_alert else None),
     ]
     body = Group(Text(printable(incident.summary)), labelled([(label, text) for label, text in details if text]))
     return Group(_heading(incident), Padding.indent(body, 2), "")
 
 
-def _verdict(incidents: Sequence[Incident]) -> tuple[list[Group], str, list[tuple[str, str]]]:
+def _verdict(scan: Scan) -> tuple[list[Group], str, list[tuple[str, str]]]:
     """Return the incidents that are shown, how many there are, and a note on the rest."""
-    alerts = sum(incident.severity.is_alert for incident in incidents)
+    alerts = len(scan.alerts)
     verdict = counted(alerts, "alert") if alerts else "No alerts"
-    if lesser := len(incidents) - alerts:
+    if lesser := len(scan) - alerts:
         verdict += f" and {counted(lesser, 'lesser incident')}"
     rest = [("Not shown", f"{lesser - MOST_CONTEXT:,} lesser ones; --format json has them all")]
-    scan = incidents if isinstance(incidents, Scan) else None
-    shown = [_incident(incident, scan) for incident in incidents[: alerts + MOST_CONTEXT]]
+    shown = [_incident(incident, scan) for incident in scan[: alerts + MOST_CONTEXT]]
     return shown, verdict, rest * (lesser > MOST_CONTEXT)
-
-
-def print_incidents(incidents: Sequence[Incident]) -> None:
-    shown, verdict, rest = _verdict(incidents)
-    print_parts(*shown, Text(f"{verdict}.", "bold"), labelled(rest))
 
 
 def print_headings(incidents: Sequence[Incident]) -> None:
@@ -107,14 +101,14 @@ def _surroundings(inspection: Inspection) -> list[tuple[str, str]]:
 
 def print_scan(scan: Scan) -> None:
     read, (shown, verdict, rest) = scan.inspection, _verdict(scan)
-    verdict += f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
+    verdict += "." if scan.from_site else f" in {counted(read.flows, 'flow')} from {counted(read.records, 'record')}."
     notes = [*_surroundings(read), *(kept_promise(scan.promise) if scan.promise else ())]
     notes += change_lines(scan.changes, scan.changes)
     if read.unusable:
         notes.append(("Skipped", f"{counted(read.unusable, 'record')}; oddwire inspect says why"))
     if scan.allowed:
         notes.append(("Allowed", f"{counted(len(scan.allowed), 'incident')}; oddwire history --allowed shows them"))
-    if not read.tables:
+    if not (read.tables or scan.from_site):
         verdict = f"Nothing to scan in {counted(read.records, 'record')}."
     print_parts(*shown, Text(verdict, "bold"), labelled([*notes, *rest]))
 

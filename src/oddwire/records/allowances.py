@@ -11,7 +11,8 @@ from oddwire.records.incidents import KINDS, Incident
 from oddwire.records.networks import Networks
 
 ADDRESS_FIELDS = ("host", "network", "source", "target")
-SCOPE = ("kind", *ADDRESS_FIELDS, "domain", "port")
+SCOPE = ("kind", *ADDRESS_FIELDS, "domain", "sid", "port")
+DOMAIN = re.compile(r"[\w-]+(\.[\w-]+)+")
 SHORTEST_PREFIX = 8
 
 
@@ -27,6 +28,8 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     target: str | None = None
     domain: str | None = None
     """Covers its subdomains."""
+    sid: int | None = None
+    """Of a rule."""
     port: int | None = None
     reason: str
     expires: date | None = None
@@ -37,13 +40,13 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
             raise OddwireError(f"there is no kind {self.kind!r}; choose from {', '.join(sorted(KINDS))}")
         if self.port is not None and not 0 <= self.port <= 65535:
             raise OddwireError(f"{self.port} is not a port")
-        if self.domain is not None and not re.fullmatch(r"[\w-]+(\.[\w-]+)+", self.domain):
+        if self.domain is not None and not DOMAIN.fullmatch(self.domain):
             raise OddwireError(f"{self.domain!r} is not a domain; write one like example.org")
         for name, networks in self.addresses.items():
             if not networks.members or min(network.prefixlen for network in networks.members) < SHORTEST_PREFIX:
                 raise OddwireError(f"the {name} must be an address, or a network no wider than /{SHORTEST_PREFIX}")
-        if not (self.addresses or self.domain or (self.kind and self.port is not None)):
-            raise OddwireError("that would hide too much; name a host, a network or a domain, or a kind and a port")
+        if not (self.addresses or self.domain or self.sid is not None or (self.kind and self.port is not None)):
+            raise OddwireError("that would hide too much; name an address, a domain or a sid, or a kind and a port")
         if not self.reason.strip():
             raise OddwireError("give a reason, for whoever reads the allow-list next")
 

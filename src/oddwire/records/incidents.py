@@ -134,6 +134,8 @@ class Scan(Sequence[Incident]):
     """None without a baseline."""
     changes: tuple[Change, ...] = ()
     """Those of the whole site that this traffic brought to light. They are not alerts."""
+    from_site: bool = False
+    """Whether these are a site's kept incidents, and no traffic was read."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

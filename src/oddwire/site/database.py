@@ -35,6 +35,7 @@ STEPS = (
         "CREATE TABLE judged_hours (hour REAL PRIMARY KEY)",
         "CREATE TABLE fit (basis TEXT, days REAL, usual TEXT, reference BLOB, known BLOB, hosts BLOB, ranks BLOB)",
     ),
+    ("CREATE TABLE home_networks (network TEXT PRIMARY KEY)",),
 )
 
 

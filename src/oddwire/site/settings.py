@@ -1,13 +1,14 @@
 """The settings file, which people edit. Oddwire's own changes keep their comments and layout."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 import tomlkit
 from msgspec.structs import asdict
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT
 
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
@@ -16,6 +17,7 @@ from oddwire.records.networks import Networks
 from oddwire.records.policy import DEFAULT_BUDGET, Group, require_budget
 from oddwire.records.settings import LogSettings
 
+EMPTIED = "emptied by oddwire allow --remove"
 TEMPLATE = """\
 # This site's settings. An option on the command line takes a setting's place.
 
@@ -68,24 +70,29 @@ def read_settings(path: Path) -> Settings:
 
 
 def add_allowances(path: Path, allowances: Iterable[Allowance]) -> None:
-    with _edited(path) as document:
-        for allowance in allowances:
-            entry = tomlkit.item({name: value for name, value in asdict(allowance).items() if value is not None})
-            entry.trivia.indent = "\n"
-            document.setdefault("allow", tomlkit.aot()).append(entry)
+    entries = (document := _document(path)).setdefault("allow", tomlkit.aot())
+    for allowance in allowances:
+        entries.append({name: value for name, value in asdict(allowance).items() if value is not None})
+        if isinstance(entries, AoT):
+            entries[-1].trivia.indent = "\n"
+    _save(path, tomlkit.dumps(document))
 
 
 def remove_allowance(path: Path, number: int) -> None:
-    with _edited(path) as document:
-        del document["allow"][number - 1]
+    entries = (document := _document(path))["allow"]
+    if isinstance(entries, AoT):  # a table owns the comments below it, which are about the next one: empty it instead
+        for name in [*entries[number - 1]]:
+            del entries[number - 1][name]
+        entries[number - 1].comment(EMPTIED)
+    else:
+        del entries[number - 1]
+    _save(path, re.sub(rf"(?m)^.*# {EMPTIED}$\n?", "", tomlkit.dumps(document)))
 
 
-@contextmanager
-def _edited(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    yield (document := _document(path))
-    _checked(path, document)
+def _save(path: Path, text: str) -> None:
+    _checked(path, tomlkit.parse(text))
     with whole_file(path) as file:
-        file.write(tomlkit.dumps(document).encode())
+        file.write(text.encode())
 
 
 def _document(path: Path) -> tomlkit.TOMLDocument:

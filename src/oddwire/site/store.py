@@ -35,6 +35,13 @@ class Store:
         """Count the hours of traffic that were scanned with a baseline."""
         return int(self._database.execute("SELECT count(*) FROM judged_hours").fetchone()[0])
 
+    def home_networks(self) -> tuple[str, ...]:
+        """Those of every scan so far."""
+        return tuple(network for (network,) in self._database.execute("SELECT network FROM home_networks ORDER BY 1"))
+
+    def add_home_networks(self, networks: Iterable[str]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO home_networks VALUES (?)", zip(networks))
+
     def add(self, incidents: Iterable[Incident], judged_hours: Iterable[datetime] = ()) -> None:
         hours = [(hour.timestamp(),) for hour in judged_hours]
         self._database.executemany("INSERT OR IGNORE INTO judged_hours VALUES (?)", hours)
