@@ -1,6 +1,8 @@
 """The simulated office of 200 hosts. The scorer's settings were chosen on seeds from 100 up."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
@@ -25,23 +27,32 @@ HOSTS, LEARNT, SCANNED, BUDGETS = 200, range(14), range(14, 74), (0.5, 1, 5)
 
 
 def budgets() -> None:
-    """Twenty seeds skip the files, the detectors and the store. The first also goes the whole way, to compare."""
-    rates = np.array([_false_alerts(seed) for seed in range(20)]) / len(SCANNED)
+    """For speed, this and `daily` skip the files, the detectors and the store."""
+    with ThreadPoolExecutor(4) as pool:
+        rates = np.array([*pool.map(_false_alerts, range(20))]) / len(SCANNED)
+    for budget, rate in zip(BUDGETS, rates.T, strict=True):
+        print(f"budget {budget}: mean {rate.mean():.2f} a day, from {rate.min():.2f} to {rate.max():.2f}")
+
+
+def whole() -> None:
+    """The first seed of `budgets`, through the public functions."""
     office, site = Network(HOSTS, 0), new_site(0)
     oddwire.learn(table(office.flows(LEARNT)), site=site)
-    flows = table(office.flows(SCANNED))
-    for budget, rate in zip(BUDGETS, rates.T, strict=True):
-        whole = len(oddwire.scan(flows, site=site, false_alarms_per_day=budget).alerts) / len(SCANNED)
-        print(f"budget {budget}: mean {rate.mean():.2f} a day, from {rate.min():.2f} to {rate.max():.2f}", end="; ")
-        print(f"seed 0 gave {rate[0]:.2f}, and {whole:.2f} through scan()", flush=True)
+    print(f"budget 1: {len(oddwire.scan(table(office.flows(SCANNED)), site=site).alerts)} alerts")
 
 
 def _false_alerts(seed: int) -> list[int]:
-    office, policy = Network(HOSTS, seed), Policy(seed=seed)
-    baseline, seen = fit([Lesson(_observed(office.flows(LEARNT)), ())], policy), _observed(office.flows(SCANNED))
+    office = Network(HOSTS, seed)
+    alerts = _alerts([_observed(office.flows(LEARNT))], _observed(office.flows(SCANNED)), Policy(seed=seed), BUDGETS)
+    print(f"seed {seed}: {alerts} alerts", flush=True)
+    return alerts
+
+
+def _alerts(learnt: list[Observations], seen: Observations, policy: Policy, budgets: Sequence[float]) -> list[int]:
+    baseline = fit([Lesson(part, ()) for part in learnt], policy)
     hours = baseline.featured(seen, baseline.new_habits(seen), policy)
     hours = hours.with_columns(score=baseline.scorer(policy).score(hours).score)
-    strange = (baseline.calibration(replace(policy, budget=one)).judge(hours).filter(IS_STRANGE) for one in BUDGETS)
+    strange = (baseline.calibration(replace(policy, budget=one)).judge(hours).filter(IS_STRANGE) for one in budgets)
     return [sum((one["p_value"] <= one["rate"]).any() for one in each_episode(rows, "host")) for rows in strange]
 
 
@@ -53,11 +64,11 @@ def _observed(flows: pl.DataFrame) -> Observations:
 
 def daily() -> None:
     """Scan each day and then learn it, with no verdicts."""
-    office, site, alerts = Network(HOSTS, 0), new_site(0, budget=5), []
-    oddwire.learn(table(office.flows(LEARNT)), site=site)
+    office, alerts = Network(HOSTS, 0), []
+    learnt = [_observed(office.flows(LEARNT))]
     for day in SCANNED:
-        alerts.append(len(oddwire.scan(flows := table(office.flows([day])), site=site).alerts))
-        oddwire.learn(flows, site=site)
+        alerts += _alerts(learnt, seen := _observed(office.flows([day])), Policy(budget=5), [5])
+        learnt.append(seen)
         if len(alerts) % 20 == 0:
             print(f"budget 5, days {len(alerts) - 19} to {len(alerts)}: {np.mean(alerts[-20:]):.2f} a day", flush=True)
 

@@ -1,6 +1,6 @@
 """Explains a host's strange hours as an `anomaly` finding."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,41 +9,44 @@ from oddwire.baseline.likeness import LEAD
 from oddwire.baseline.measures import FEATURES, HABITS, MEASURES, VOLUMES
 from oddwire.baseline.observing import HABIT, UNIT
 from oddwire.baseline.scoring import COLUMNS
-from oddwire.detectors.episodes import commonest, each_episode, finding
+from oddwire.detectors.episodes import SAMPLE_SIZE, finding, with_episodes
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.severity import Severity
 from oddwire.records.wording import in_bytes, listed
 
 FAMILY = "anomaly"
 UPLOADS = {"upload_bytes", "one_way_bytes"}  # one of them tells both
+HOURS_SHOWN = 120
 WORTH_A_MENTION = 0.5  # of the leading feature's excess
 
 
 def explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline: pl.DataFrame) -> Iterator[Finding]:
     """`hours` are the strange ones, judged. `timeline` has all hours, for the picture."""
-    talk, new = (rows.join(hours, on=UNIT, how="semi") for rows in (talk, new))
-    talks, news, timelines = (
-        rows.join(hours, on="host", how="semi").partition_by("host", as_dict=True) for rows in (talk, new, timeline)
-    )
-    for episode in each_episode(hours, "host"):
-        host, during = (episode["host"][0],), pl.col("window").is_in(episode["window"].implode())
-        yield _explain(episode, talks[host].filter(during), news.get(host, new.clear()).filter(during), timelines[host])
+    if hours.is_empty():
+        return
+    numbered = with_episodes(hours.select(UNIT), ["host"], pl.col("window").is_not_null())
+    talks = talk.join(numbered, on=UNIT).partition_by("episode", as_dict=True)
+    news = new.join(hours, on=UNIT, how="semi").rows_by_key([*UNIT, "kind"], named=True)
+    timeline = timeline.select(*UNIT, *FEATURES).join(hours, on="host", how="semi")
+    timelines = timeline.sort("window").partition_by("host", as_dict=True)
+    episodes = hours.join(numbered, on=UNIT).with_columns(strange_hours=pl.len().over("episode"))
+    peaks = episodes.sort("score", *UNIT, descending=True).unique("episode", keep="first", maintain_order=True)
+    for peak in peaks.iter_rows(named=True):
+        yield _explain(peak, talks[peak["episode"],], news, timelines[peak["host"],])
 
 
-def _explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline: pl.DataFrame) -> Finding:
-    peak = hours.sort("score", "window").row(-1, named=True)
+def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], timeline: pl.DataFrame) -> Finding:
     excess, usual = (dict(zip(FEATURES, peak[name], strict=True)) for name in ("excess", "usual"))
     lead, *others = sorted(excess, key=excess.__getitem__, reverse=True)
     second = next(name for name in others if not {lead, name} <= UPLOADS)
     named = [lead, second] if excess[second] >= WORTH_A_MENTION * excess[lead] and peak[second] else [lead]
-    new = new.filter(window=peak["window"], kind=lead) if lead in HABITS else new.clear()
-    values = commonest(new["value"])
+    new = sorted(habit["value"] for habit in news.get((peak["host"], peak["window"], lead), ()))
+    values = new[:SAMPLE_SIZE]
     deeds = [_deed(name, peak[name], values if name == lead else ()) for name in named]
     whose = "in its like hours it" if peak["has_past"] else f"it is new here; in like hours one of the {peak['group']}"
-    near = (pl.col("window") - peak["window"]).abs()
-    shown = timeline.sort(near, "window").head(168).sort("window")
+    shown = timeline.slice(max(timeline["window"].search_sorted(peak["window"]) - HOURS_SHOWN // 2, 0), HOURS_SHOWN)
     return finding(
-        _behind(lead, talk, new["value"]),
+        _behind(lead, talk, new),
         kind="anomaly",
         severity=Severity.MEDIUM if peak["p_value"] <= peak["rate"] else Severity.LOW,
         family=FAMILY,
@@ -58,7 +61,7 @@ def _explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timelin
         evidence={
             LEAD: lead,
             "hour": peak["window"],
-            "strange_hours": len(hours),
+            "strange_hours": peak["strange_hours"],
             "group": peak["group"],
             "new": values,
             "observed": {name: peak[name] for name in COLUMNS if peak[name]},
@@ -79,11 +82,11 @@ def _deed(name: str, amount: float, values: Sequence[str]) -> str:
     return HABITS[name].phrase.format(what)
 
 
-def _behind(lead: str, talk: pl.DataFrame, new: pl.Series) -> pl.DataFrame:
+def _behind(lead: str, talk: pl.DataFrame, new: list[str]) -> pl.DataFrame:
     """Pick the conversations that make up a feature."""
     rows = talk.filter(FEATURES[lead].rows)
     if lead in HABITS and (value := HABITS[lead].value) is not None:
-        rows = rows.filter(value.is_in(new.implode()))
+        rows = rows.filter(value.is_in(new))
     elif lead in VOLUMES:
         amount = pl.col(MEASURES[lead].of)
         rows = rows.filter(amount >= amount.max() / 10)

@@ -73,6 +73,8 @@ class Scorer:
         return Scores(score, ~is_new, WEIGHTS * own.excess, _amounts(own.usual))
 
     def _among_peers(self, hours: pl.DataFrame, reference: pl.DataFrame, novelties: list[str]) -> Strangeness:
+        if hours.is_empty():
+            return Strangeness(*np.empty((2, len(FEATURES), 0), np.float32))
         found = strangeness(*self._points(hours, reference, "group", novelties), self._spaces[:PARTS], CANDIDATES)
         return Strangeness(*map(np.nan_to_num, found))
 
