@@ -10,8 +10,8 @@ import oddwire
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.outputs.parties import offenders
 from oddwire.records.tables import FLOW_REVISIONS
-from oddwire.rules.indicators import IS_USABLE, Indicators
-from oddwire.rules.lists import entries
+from oddwire.rules.indicators import Indicators
+from oddwire.rules.lists import IS_USABLE, entries
 from oddwire.synthetic.traffic import Traffic
 
 SPELLINGS = {
@@ -25,6 +25,11 @@ SPELLINGS = {
     "||bad.example^": ["bad.example"],
     "*.bad(.)example.": ["bad.example"],
     "bücher.example": ["xn--bcher-kva.example"],
+    "192.0.2.1 - 192.0.2.9": ["192.0.2.1-192.0.2.9"],
+    "192.0.2.0\t192.0.2.255\t24\t310\tNET": ["192.0.2.0/24"],
+    "192.0.2.1, 192.0.2.2, 192.0.2.8/29": ["192.0.2.1", "192.0.2.2", "192.0.2.8/29"],
+    "192.0.2.1|443": ["192.0.2.1"],
+    "honest.example##.banner": [],
     "127.0.0.1 localhost": [],
     "// 192.0.2.1": [],
     "https://shared.example/evil.exe": [],
@@ -69,6 +74,20 @@ def test_fingerprints_and_hosts_in_a_list_given_as_rules(save):
     assert {finding.evidence["indicators"][0]["indicator"] for finding in incident.findings} == {ja4, "bad.example"}
     assert offenders(scan).is_empty()  # the server may have innocent names and clients too
     assert offenders(oddwire.scan(path, indicators=save(SERVER, "list")))["address"].to_list() == [SERVER]
+
+
+def test_a_table_gives_its_first_column_of_entries(save):
+    table = f'# seen,kind,address,by\n"2026-01-05 09:00", "bot, old", "{SERVER}:9", "{CLIENT}"\n'
+    (incident,) = oddwire.scan(save(capture(*conversation(9, b"hello"))), indicators=save(table, "feed.csv"))
+    assert [entry["indicator"] for entry in incident.findings[0].evidence["indicators"]] == [SERVER]
+
+
+def test_every_listed_address_that_was_called_is_an_offender(save):
+    traffic, servers = Traffic(), [f"192.0.2.{number}" for number in range(1, 16)]
+    for time, server in enumerate(servers):
+        traffic.connect(time, CLIENT, server, 443)
+    feed = save("\n".join([*servers[:12], "192.0.2.13-192.0.2.14"]), "list")
+    assert set(offenders(oddwire.scan(save(traffic.pcap()), indicators=feed))["address"]) == set(servers[:14])
 
 
 def test_junk_and_whole_private_blocks_are_skipped_and_told(save):

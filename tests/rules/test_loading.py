@@ -32,7 +32,10 @@ def shell(save):
         (rule('content:"who"; depth:2;'), "this form of depth"),
         (rule('content:"who|4";'), "this form of content"),
         (rule('content:"who" content:"ami";'), "this form of content"),
-        (rule('content:"who",nocase;'), "this form of content"),
+        (rule('http_header:field host; content:"who",nocase;'), "this form of http.header"),
+        (rule('content:"who"; service:ssh,ftp;'), "this form of service"),
+        (rule('file_data; content:"who"; metadata:service smtp;'), "file.data outside HTTP"),
+        (rule('http.uri; to_lowercase; pcre:"/[A-Z]/";'), "this form of to_lowercase"),
         (rule("nocase;"), "this form of nocase"),
         (rule('pcre:"/(/";'), "this form of pcre"),
         (rule("flow:only_frag;"), "this form of flow"),
@@ -56,6 +59,21 @@ def test_a_rule_that_waits_for_a_skipped_one_to_excuse_a_flow_is_skipped_too():
     setter = "alert tcp any any -> any any (lua:x; flowbits:set,fine; sid:3;)\n"
     ruleset = read_rules({"file": GOOD + setter + rule("flowbits:isnotset,fine;")}, {}, None)
     assert ruleset.skipped == {"lua": 1, "a flowbit of a skipped rule": 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "hits"),
+    [
+        ('http_uri; content:"/A,b",nocase,depth 4; bufferlen:4; http_header; content:"x",distance 0;', 1),
+        ('content:"/a"; http_uri; content:"Host"; service:http;', 0),
+        ('content:"/a"; http_uri; content:"Host";', 1),
+        ('content:"Host"; service:http;', 1),
+        ('content:"Host"; service:ssh;', 0),
+    ],
+)
+def test_rules_of_snort_3(save, options, hits):
+    web = save(capture(*conversation(80, b"GET /a,b HTTP/1.1\r\nHost: x\r\n\r\n")))
+    assert len(oddwire.scan(web, rules=save(rule(options), "rules"))) == hits
 
 
 def test_the_command_reports_hits_and_skips(cli, save, shell):

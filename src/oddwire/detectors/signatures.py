@@ -19,6 +19,7 @@ from oddwire.records.wording import counted
 
 MOST_ROWS = 200_000
 LONGEST_NAME = 200
+MOST_ENTRIES = 1_000  # not a sample, since the offenders are drawn from them
 # Priorities, as in classification.config: 1 is an attack or malware, 2 an attempt, 3 a probe, and 4 a plain event.
 SEVERITIES = {1: Severity.HIGH, 2: Severity.MEDIUM, 3: Severity.LOW, 4: Severity.INFO}
 ATTACK, LAST_ALERT, CONTEXT, LEAST = 1, 2, 3, 4
@@ -125,7 +126,7 @@ def _of_indicators(rules: pl.DataFrame, lead: dict[str, Any]) -> tuple[str, dict
         "kind": "indicator",
         "domains": tuple(entries) if rules.select(IS_DOMAIN.all()).item() else (),
         "could_be": "an entry that is out of date, or an address that many sites share",
-        "evidence": {"indicators": rules.select("indicator", "hits", list="category").head(SAMPLE_SIZE).to_dicts()},
+        "evidence": {"indicators": rules.select("indicator", "hits", list="category").head(MOST_ENTRIES).to_dicts()},
     }
 
 

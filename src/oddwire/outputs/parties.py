@@ -1,14 +1,14 @@
 """Who took part in incidents, and which of them are to blame. The side that opens a connection is often the victim."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network, summarize_address_range
 
 import polars as pl
 
 from oddwire.records.activity import activity_of
 from oddwire.records.incidents import Scan
-from oddwire.records.networks import NO_SINGLE_HOST, Networks
+from oddwire.records.networks import NO_SINGLE_HOST, Network, Networks
 
 # A look-up blames no address, since it only reaches a resolver. Nor does a kind that is in none of these.
 PROBES = ("port_scan", "host_sweep")
@@ -73,11 +73,16 @@ def offenders(scan: Scan) -> pl.DataFrame:
 
 def _listed(scan: Scan, hits: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Only an address that a list names is to blame. A listed domain or JA4 says nothing against the other end."""
-    networks = set()
+    networks: set[Network] = set()
     for finding in (finding for incident in scan for finding in incident.findings if finding.kind == "indicator"):
         for entry in finding.evidence["indicators"]:
             with suppress(ValueError):
-                networks.add(ip_network(entry["indicator"], strict=False))
+                networks.update(_networks_of(entry["indicator"]))
     for end in ("source", "target"):
         named = hits.filter(Networks(tuple(networks)).hold(end), ~pl.col(f"{end}_at_home"))
         yield named.select("incident", address=end, group=pl.lit(OUTSIDE))
+
+
+def _networks_of(entry: str) -> Iterable[Network]:
+    first, dash, last = entry.partition("-")
+    return summarize_address_range(ip_address(first), ip_address(last)) if dash else [ip_network(entry, strict=False)]

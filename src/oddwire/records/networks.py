@@ -56,7 +56,8 @@ class Networks:
 
     def contain(self, number: pl.Expr) -> pl.Expr:
         ranges = ([pl.lit(end, NUMBER) for end in number_range(network)] for network in self.members)
-        return pl.any_horizontal(False, *(number.is_between(first, last) for first, last in ranges))
+        nowhere = number.is_null() & False  # as long as the column, even with no members
+        return pl.any_horizontal(nowhere, *(number.is_between(first, last) for first, last in ranges))
 
     def hold(self, column: str) -> pl.Expr:
         """Say whether each address in a column is a member. Null where there is no address."""

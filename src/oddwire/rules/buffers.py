@@ -80,6 +80,7 @@ _LEGACY = (
     ("http_server_body", "Q", "http.response_body"),
 )
 MODIFIERS = {modifier: STICKY[name] for modifier, _, name in _LEGACY}
+STICKY_NAMES = {modifier: name for modifier, _, name in _LEGACY}
 LETTERS = {letter: STICKY[name] for _, letter, name in _LEGACY}
 HOST_NAMES = (Buffer.HOST, Buffer.RAW_HOST, Buffer.QUERY, Buffer.SERVER_NAME, Buffer.QUIC_NAME)
 

@@ -10,19 +10,12 @@ from oddwire.readers.contract import Ledger
 from oddwire.records.networks import as_numbers
 from oddwire.records.tables import Batch
 from oddwire.records.wording import counted, listed
-from oddwire.rules.lists import ENTRY, covers_local_block, entries
+from oddwire.rules.lists import ENTRY, IS_USABLE, column_of, covers_local_block, entries
 
 CONTACT, BACKSCATTER = 1, 3  # priorities
-IS_USABLE = pl.col("is_name") | (pl.col("first") <= pl.col("last")).fill_null(False)
 LABELS = pl.col("labels")
 NAMES = {"dns": ("query",), "http": ("host",), "tls": ("server_name", "ja4")}
 ENDS = ("src_ip", "src_port", "dst_ip", "dst_port", "proto")
-
-
-def is_list(text: str) -> bool:
-    """Judge by the first lines."""
-    rows = entries(text[: 1 << 16])
-    return 2 * len(rows.filter(IS_USABLE)) >= len(rows) > 0
 
 
 class Indicators:
@@ -41,7 +34,7 @@ class Indicators:
         self._ranges = ranges.filter((pl.col("last") > pl.col("last").cum_max().shift()).fill_null(True)).rechunk()
 
     def _usable(self, name: str, text: str) -> pl.DataFrame:
-        rows = entries(text)
+        rows = entries(text, column_of(text) or 0)
         usable = rows.filter(IS_USABLE, ~covers_local_block())
         if rows.is_empty():
             self._warnings.append(f"{name} holds no indicators")

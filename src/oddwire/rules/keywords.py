@@ -7,10 +7,11 @@ from functools import partial
 from oddwire.packets.layout import SECOND
 from oddwire.records.protocols import ICMP, ICMPV6, PROTOCOL_NAMES, TCP
 from oddwire.rules import payload_keywords
-from oddwire.rules.buffers import TO_CLIENT, TO_SERVER
+from oddwire.rules.buffers import STICKY, TO_CLIENT, TO_SERVER
 from oddwire.rules.kernels.steps import Op
 from oddwire.rules.kernels.verdicts import Bit, Limit, Track
 from oddwire.rules.rule import ESTABLISHED, NOT_ESTABLISHED, Rule, Step
+from oddwire.rules.snort3 import translated
 from oddwire.rules.syntax import UnusableError, comparison, number, quoted, split, unescaped, words
 
 FLAG_BITS = {**{letter: 1 << place for place, letter in enumerate("FSRPAUEC")}, "2": 0x40, "1": 0x80, "0": 0}
@@ -21,7 +22,7 @@ ICMPS = (ICMP, ICMPV6)
 
 
 def parse(statement: str) -> Rule:
-    header, options = split(statement)
+    header, options = translated(*split(statement))
     rule = Rule(header)
     if lacking := [name for name, _ in options if name not in KEYWORDS]:
         raise UnusableError(lacking[0])
@@ -32,6 +33,9 @@ def parse(statement: str) -> Rule:
             raise UnusableError(f"this form of {name}") from None
     if rule.sid is None:
         raise UnusableError("no sid")
+    if STICKY["file.data"] in rule.buffers and rule.services and "http" not in rule.services:
+        raise UnusableError("file.data outside HTTP")
+    payload_keywords.ignore_case(rule)
     return rule
 
 
@@ -50,6 +54,7 @@ def _classtype(rule: Rule, value: str) -> None:
 
 
 def _metadata(rule: Rule, value: str) -> None:
+    rule.services += re.findall(r"(?:^|,)\s*service\s+([\w-]+)", value)
     if found := re.search(r"(?i)(?:technique|attack|mitre)[\w.-]*[ .](T\d{4}(?:[._]\d{3})?)\b", value):
         rule.technique = rule.technique or found[1].upper().replace("_", ".")
 
@@ -96,9 +101,9 @@ def _noalert(rule: Rule, value: str) -> None:
 def _flowbits(rule: Rule, value: str) -> None:
     if value == "noalert":
         return _noalert(rule, value)
-    action, names = words(value)
+    action, names, *_ = words(value)  # Snort may name a group, which only its resets use
     op, choices = Bit[action.upper()], [name.strip() for name in names.split("|")]
-    if "&" in names or (len(choices) > 1 and op > Bit.ISNOTSET):
+    if "&" in names or "any" in choices or "all" in choices or (len(choices) > 1 and op > Bit.ISNOTSET):
         raise ValueError(value)
     rule.bits += [(op, name, place < len(choices)) for place, name in enumerate(choices, 1)]
     return None
@@ -114,7 +119,7 @@ def _threshold(rule: Rule, value: str) -> None:
 
 KEYWORDS: dict[str, Callable[[Rule, str], None]] = {
     **payload_keywords.KEYWORDS,
-    **dict.fromkeys(("reference", "target", "rawbytes", "prefilter"), lambda rule, value: None),  # change no match
+    **dict.fromkeys(("reference", "target", "rawbytes", "prefilter", "tag"), lambda rule, value: None),
     **{name: partial(_integer, name) for name in ("sid", "gid", "rev", "priority")},
     "msg": _message,
     "classtype": _classtype,

@@ -16,20 +16,27 @@ DOMAIN = r"^(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}$"
 JA4 = r"^[tqd][0-9a-z]{9}_[0-9a-f]{12}_[0-9a-f]{12}$"
 SINKHOLE = r"^(?:0\.0\.0\.0|127\.0\.0\.1|::1?|255\.255\.255\.255|f[ef][0-9a-f]{2}::[0-9](?:%\w+)?)\s+[a-z0-9]"
 LOCAL_NAME = r"^(?:local(?:host(?:\.localdomain)?)?|broadcasthost|ip6-\w+|0\.0\.0\.0)$"
+SPACED_RANGE = rf"^({_IPV4})\s*-\s*({_IPV4})"
+DSHIELD_BLOCK = rf"^({_IPV4})\s+{_IPV4}\s+(\d\d?)(?:\s.*)?$"
+ROW_OF_ADDRESSES = rf"^(?:{_IPV4}(?:/\d+)?(?:[\s,;]+|$)){{3,}}$"  # two may be an attacker and its victim
+ELEMENT_HIDING = r"^[^\s#]*[a-z]#@?[?$]?#"  # an ad blocker's rule for a page of an honest site
+FIELD = r""" *(?:"[^"]*"|[^,;|\t"]*) *[,;|\t]"""
+MOST_COLUMNS = 6
 
 ENTRY = pl.col("entry")
+IS_USABLE = pl.col("is_name") | (pl.col("first") <= pl.col("last")).fill_null(False)
 
 
-def entries(text: str) -> pl.DataFrame:
+def column_of(text: str) -> int | None:
+    """Find the first column whose first lines are mostly entries."""
+    heads = (entries(text[: 1 << 14], column) for column in range(MOST_COLUMNS))
+    return next((column for column, rows in enumerate(heads) if 2 * len(rows.filter(IS_USABLE)) >= len(rows) > 0), None)
+
+
+def entries(text: str, column: int = 0) -> pl.DataFrame:
     """Return each `entry` with its `line`, and either `is_name` or the `first` and `last` address. Others are junk."""
     rows = pl.read_lines(text.encode(errors="replace"), name="entry").with_row_index("line", 1)
-    plain = ENTRY.str.to_lowercase().str.replace_many(FANGS).str.replace(r"(?:#|^\s*[;!]|(?:^|\s)//).*", "")
-    rows = rows.with_columns(plain.str.strip_chars().str.strip_chars_start("\"'"))
-    names_of_hosts_file = rows.filter(ENTRY.str.contains(SINKHOLE)).with_columns(
-        ENTRY.str.extract_all(r"\S+").list.slice(1)
-    )
-    first_fields = rows.filter(~ENTRY.str.contains(SINKHOLE)).with_columns(ENTRY.str.replace(r"[\s,;\"'].*", ""))
-    rows = pl.concat([first_fields, names_of_hosts_file.explode("entry")])
+    rows = _words(rows.with_columns(ENTRY.str.to_lowercase().str.replace_many(FANGS)), column)
     # A URL with a path stays junk, since its host may serve the innocent too.
     bare = ENTRY.str.replace(r"^(?:[a-z]+://|\|\||\*?\.)", "").str.strip_chars_end("/^.")
     bare = pl.when(bare.str.contains(r"^[^:]+:\d+$|\]:\d+$")).then(bare.str.replace(r":\d+$", "")).otherwise(bare)
@@ -40,6 +47,23 @@ def entries(text: str) -> pl.DataFrame:
     others = rows.filter(~is_ipv4, ~is_ipv6).with_columns(is_name=ENTRY.str.contains(f"{DOMAIN}|{JA4}"))
     rows = pl.concat([_ipv4_ranges(rows.filter(is_ipv4)), _ipv6_ranges(rows.filter(is_ipv6)), others], how="diagonal")
     return rows.with_columns(pl.col("is_name").fill_null(False))
+
+
+def _words(lines: pl.DataFrame, column: int) -> pl.DataFrame:
+    """Give a row for each word that should be an entry."""
+    lines = lines.filter(~ENTRY.str.contains(ELEMENT_HIDING))
+    text = ENTRY.str.replace(r"(?:#|^\s*[;!]|(?:^|\s)//).*", "")
+    text = text.str.replace(rf"^(?:{FIELD}){{{column}}}", "") if column else text
+    lines = lines.with_columns(text.str.strip_chars().str.strip_chars_start("\"'"))
+    plain, lines = (lines.filter(ENTRY.str.contains(r"[\s,;|\"']") == several) for several in (False, True))
+    text = ENTRY.str.replace(SPACED_RANGE, "${1}-${2}").str.replace(DSHIELD_BLOCK, "${1}/${2}")
+    is_hosts_file, is_row = ENTRY.str.contains(SINKHOLE), ENTRY.str.contains(ROW_OF_ADDRESSES)
+    parts = (
+        lines.filter(~is_hosts_file, ~is_row).with_columns(text.str.replace(r"(?:[\s,;\"']|\b\|).*", "")),
+        lines.filter(is_hosts_file).with_columns(ENTRY.str.extract_all(r"\S+").list.slice(1)).explode("entry"),
+        lines.filter(~is_hosts_file, is_row).with_columns(ENTRY.str.extract_all(r"[^\s,;]+")).explode("entry"),
+    )
+    return pl.concat([plain, *parts])
 
 
 @cache

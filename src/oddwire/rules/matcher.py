@@ -13,7 +13,8 @@ from oddwire.readers.contract import Ledger, Reading, Tap
 from oddwire.readers.inputs import Input, Paths, find_inputs, open_input
 from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
-from oddwire.rules.indicators import Indicators, is_list
+from oddwire.rules.indicators import Indicators
+from oddwire.rules.lists import column_of
 
 if TYPE_CHECKING:
     from oddwire.packets.meter import Meter
@@ -33,7 +34,7 @@ class RuleMatcher:
         rule_texts, lists = {}, {source.name: _text(source) for source in _files(indicators)}
         for source in _files(rules):
             text = _text(source)
-            if not RULE.search(text, 0, 1 << 16) and is_list(text):
+            if not RULE.search(text, 0, 1 << 16) and _is_list(text, source):
                 lists[source.name] = text
             elif not source.from_folder or RULES_FILE.search(source.name):
                 rule_texts[source.name] = text
@@ -62,6 +63,11 @@ class RuleMatcher:
         for part in (self._signatures, self._indicators):
             if part:
                 part.account(ledger)
+
+
+def _is_list(text: str, source: Input) -> bool:
+    """A folder of rules has tables too, such as the map from each sid to the sites that describe it."""
+    return (column := column_of(text)) == 0 or (column is not None and not source.from_folder)
 
 
 def _files(paths: Paths) -> list[Input]:

@@ -8,7 +8,7 @@ from oddwire.rules.buffers import HOST_NAMES, LETTERS, MODIFIERS, PAYLOAD, STICK
 from oddwire.rules.kernels.steps import Op
 from oddwire.rules.patterns import compiled
 from oddwire.rules.rule import Rule, Step
-from oddwire.rules.syntax import comparison, content_bytes, number, quoted, words
+from oddwire.rules.syntax import UnusableError, comparison, content_bytes, number, quoted, words
 
 BASES = {"hex": 16, "dec": 10, "oct": 8}
 INLINE_FLAGS = {"i": "i", "s": "s", "m": "m", "x": "x", "G": "U"}
@@ -44,7 +44,7 @@ def _startswith(rule: Rule, value: str) -> None:
 def _stick(named: Named, rule: Rule, value: str) -> None:
     if value:  # Snort 3 picks a part of the buffer so
         raise ValueError(value)
-    rule.sticky = rule.latest = named
+    rule.sticky, rule.latest, rule.lowered = named, named, False
 
 
 def _modify(named: Named, rule: Rule, value: str) -> None:
@@ -61,6 +61,21 @@ def _dotprefix(rule: Rule, value: str) -> None:
     if rule.sticky.buffer not in HOST_NAMES or rule.sticky in rule.buffers:
         raise ValueError(value)
     rule.dotted.add(rule.sticky.buffer)
+
+
+def _to_lowercase(rule: Rule, value: str) -> None:
+    if value or rule.sticky == PAYLOAD or (rule.latest == rule.sticky and rule.sticky in rule.buffers):
+        raise ValueError(value)
+    rule.lowered = True
+
+
+def ignore_case(rule: Rule) -> None:
+    """No buffer is rewritten in lower case, so `to_lowercase` holds only for steps where ignoring case is the same."""
+    for step in (step for step in rule.steps if step.lowered):
+        if step.op == Op.CONTENT and (step.nocase or step.text == step.text.lower()):
+            step.nocase = True
+        elif not (step.op == Op.DATA_AT or (step.op == Op.PATTERN and re.match(rb"\(\?\w*i", step.text))):
+            raise UnusableError("this form of to_lowercase")
 
 
 def _pcre(rule: Rule, value: str) -> None:
@@ -148,6 +163,7 @@ KEYWORDS: dict[str, Callable[[Rule, str], None]] = {
     "distance": partial(_position, "offset", True),
     "within": partial(_position, "reach", True),
     "dotprefix": _dotprefix,
+    "to_lowercase": _to_lowercase,
     "pcre": _pcre,
     "bsize": _bsize,
     "urilen": _urilen,

@@ -33,6 +33,8 @@ class Step:
     aligned: bool = False
     from_start: bool = False
     preferred: bool = False
+    lowered: bool = False
+    """Whether it looks at its buffer in lower case."""
 
     @property
     def is_anchored(self) -> bool:
@@ -49,6 +51,8 @@ class Rule:
     category: str | None = None
     priority: int | None = None
     technique: str | None = None
+    services: list[str] = field(default_factory=list)
+    """As Snort's metadata names them."""
     directions: frozenset[bool] = EITHER
     states: int = ANY_STATE
     has_flow: bool = False
@@ -68,13 +72,15 @@ class Rule:
 
     sticky: Named = PAYLOAD
     """While options are read: the buffer that they look at."""
+    lowered: bool = False
+    """Whether `to_lowercase` followed that buffer's name."""
     latest: Named = PAYLOAD
     """Where the last content or pattern went, which a modifier may have changed."""
 
     def add(self, step: Step, named: Named | None = None) -> None:
         named = named or (self.latest if step.relative and self.sticky == PAYLOAD else self.sticky)
         self.buffers.setdefault(named, []).append(step)
-        self.latest = named
+        self.latest, step.lowered = named, self.lowered and named == self.sticky
 
     def last_content(self) -> Step:
         for step in reversed(self.buffers.get(self.latest, [])):

@@ -7,7 +7,7 @@ from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TypeAlias
 
-from oddwire.records.networks import IPV4_MAPPED, Network
+from oddwire.records.networks import Network, number_range
 from oddwire.rules.syntax import UnusableError, number
 
 Bounds: TypeAlias = tuple[int, ...]
@@ -53,8 +53,8 @@ def union(sets: Iterable[Bounds]) -> Bounds:
 def _between(first: IPv4Address | IPv6Address, last: IPv4Address | IPv6Address) -> Bounds:
     if first.version != last.version or int(first) > int(last):
         raise ValueError(first)
-    shift = IPV4_MAPPED if first.version == 4 else 0
-    return tuple(bound for bound in (shift + int(first), shift + int(last) + 1) if bound < 1 << 128)
+    start, stop = number_range(ip_network(first))[0], number_range(ip_network(last))[0] + 1
+    return (start, stop) if stop < 1 << 128 else (start,)
 
 
 def of_networks(networks: Iterable[Network]) -> Bounds:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 MALFORMED = "bad syntax"
 LARGEST = (1 << 63) - 1
 
+Options = list[tuple[str, str]]
+
 _FIELD = r"(!?\s*\[[^()]*?\]|[^\s\[\]()]+)"
 _RULE = re.compile(rf"(\w+)\s+([\w-]+)\s+{_FIELD}\s+{_FIELD}\s+(->|<>)\s+{_FIELD}\s+{_FIELD}\s*\((.*)\)\s*(?:#.*)?")
 _OPTION = re.compile(r"\s*([\w.-]+)\s*(?::((?:[^;\\]++|\\.)*+))?(?:;|$)\s*")
@@ -40,7 +42,7 @@ def statements(text: str) -> Iterator[tuple[int, str]]:
         first, parts = number + 1, []
 
 
-def split(statement: str) -> tuple[Header, list[tuple[str, str]]]:
+def split(statement: str) -> tuple[Header, Options]:
     if not (parts := _RULE.fullmatch(statement)):
         raise UnusableError(MALFORMED)
     body, at, options = parts[8].strip(), 0, []
