@@ -103,3 +103,9 @@ def test_history_exports_what_the_scan_did_with_its_home_networks(cli, capture, 
     assert result.stdout == oddwire.export(scan, "eve")
     page = (tmp_path / "out.html").read_text()
     assert ("<h1>2 alerts</h1>" in page, f"extract {scan[0].id} INPUT... --site site" in page) == (True, True)
+
+
+def test_a_dry_run_removes_nothing(cli, site):
+    oddwire.allow(site, host="10.8.0.1", reason="gateway")
+    assert cli("allow", "--site", site, "--remove", "1", "--dry-run").returncode == 2
+    assert len(oddwire.allowances(site)) == 1

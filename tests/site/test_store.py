@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -62,3 +63,12 @@ def test_two_scans_of_one_hour_add_up(keep, tmp_path):
         keep(first)
         keep(replace(first, activity=later, **extent_of(later)))
     assert [incident.flow_count for incident in oddwire.history(tmp_path)] == [20]
+
+
+def test_what_is_allowed_is_not_blamed_for_the_rest_of_its_finding(keep, tmp_path):
+    names = found("generated_domains", targets=["10.0.0.1"], domains=("a.example", "b.example"))
+    keep(found(targets=["192.0.2.1", "192.0.2.2"]), names)
+    oddwire.allow(tmp_path, target="192.0.2.2", reason="ours")
+    oddwire.allow(tmp_path, domain="b.example", reason="ours")
+    objects = json.loads(oddwire.export(oddwire.overview(tmp_path), "stix"))["objects"]
+    assert {item["name"] for item in objects if item["type"] == "indicator"} == {"a.example", "192.0.2.1"}

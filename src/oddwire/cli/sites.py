@@ -8,7 +8,7 @@ import typer
 import oddwire
 from oddwire.cli.notes import note
 from oddwire.cli.output_options import Format, ReportFile, ScanFormatOption, show_scan
-from oddwire.errors import printable
+from oddwire.errors import OddwireError, printable
 from oddwire.records.wording import counted
 
 commands = typer.Typer()
@@ -56,9 +56,12 @@ def allow(
     """Hide harmless traffic from past and future incidents. With no id or scope, show the allow-list."""
     scope: dict[str, Any] = {"kind": kind, "domain": domain, "sid": sid, "port": port}
     scope |= {"host": host, "network": network, "source": source, "target": target}
+    adds = incident or reason or any(value is not None for value in scope.values())
+    if remove is not None and (adds or dry_run):
+        raise OddwireError("--remove takes no option but --site")
     if remove is not None:
         note(f"Removed: {oddwire.disallow(site, remove)}")
-    elif incident or reason or any(value is not None for value in scope.values()):
+    elif adds:
         from oddwire.outputs.terminal import print_headings
 
         added, hides = oddwire.allow(site, incident, reason=reason, expires=expires, dry_run=dry_run, **scope)

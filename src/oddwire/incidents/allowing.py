@@ -1,7 +1,8 @@
 """Applies the allow-list. A finding is hidden only if all of its traffic is allowed."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from dataclasses import replace
+from itertools import islice, product
 
 import polars as pl
 
@@ -20,24 +21,41 @@ def allowed_apart(
 ) -> tuple[tuple[Incident, ...], tuple[Incident, ...]]:
     """Return the incidents without their allowed findings, and those that have no other."""
     findings = [finding for incident in incidents for finding in incident.findings]
-    hidden = iter(are_allowed(findings, allowances))
+    remains = iter(_remains(findings, allowances))
     shown, allowed = [], []
     for incident in incidents:
-        if not (rest := [finding for finding in incident.findings if not next(hidden)]):
+        if not (rest := tuple(filter(None, islice(remains, len(incident.findings))))):
             allowed.append(incident)
+        elif len(rest) == len(incident.findings):
+            shown.append(replace(incident, findings=rest))
         else:
-            shown.append(incident if len(rest) == len(incident.findings) else incident_of(incident.id, rest))
+            shown.append(incident_of(incident.id, rest))
     return ranked(shown), tuple(allowed)
 
 
 def are_allowed(findings: Sequence[Finding], allowances: Iterable[Allowance]) -> list[bool]:
+    return [finding is None for finding in _remains(findings, allowances)]
+
+
+def _remains(findings: Sequence[Finding], allowances: Iterable[Allowance]) -> Sequence[Finding | None]:
+    """Give None for each one that is hidden, and mark what is allowed in the others."""
     if not findings or not (in_force := [allowance for allowance in allowances if not allowance.expired]):
-        return [False] * len(findings)
+        return findings
     rows = activity_of(findings).select("finding", *ENDS, port=PORT).unique()
-    rows = rows.with_columns(as_numbers(rows[end]) for end in ENDS).join(_subjects(findings), on="finding")
-    covered = pl.any_horizontal(map(_covers, in_force)).fill_null(False)
-    exposed = set(rows.filter(~covered)["finding"].unique())
-    return [number not in exposed for number in range(len(findings))]
+    rows = rows.with_columns(as_numbers(rows[end]).alias(f"{end}_number") for end in ENDS)
+    rows = rows.join(_subjects(findings), on="finding")
+    rows = rows.with_columns(covered=pl.any_horizontal(map(_covers, in_force)).fill_null(False))
+    exposed = set(rows.filter(~pl.col("covered"))["finding"].unique())
+    spared = _spared(rows.filter(pl.col("finding").is_in(exposed), pl.col("covered").any().over("finding")))
+    marked = [replace(finding, spared=spared[n]) if n in spared else finding for n, finding in enumerate(findings)]
+    return [finding if number in exposed else None for number, finding in enumerate(marked)]
+
+
+def _spared(rows: pl.DataFrame) -> dict[int, tuple[str, ...]]:
+    names = rows.with_columns(pl.col("domain").str.strip_prefix(".").replace("", None))
+    names = names.unpivot([*ENDS, "domain"], index=["finding", "covered"]).drop_nulls()
+    names = names.group_by("finding", "value").agg(pl.all("covered")).filter("covered")
+    return {number: tuple(sorted(values)) for number, values in names.group_by("finding").agg("value").iter_rows()}
 
 
 def _covers(allowance: Allowance) -> pl.Expr:
@@ -45,7 +63,7 @@ def _covers(allowance: Allowance) -> pl.Expr:
     conditions = [pl.col(name) == value for name, value in exact.items() if value is not None]
     for name, networks in allowance.addresses.items():
         conditions.append(
-            pl.any_horizontal(networks.contain(pl.col(end)) for end in ([name] if name in ENDS else ENDS))
+            pl.any_horizontal(networks.contain(pl.col(f"{end}_number")) for end in ([name] if name in ENDS else ENDS))
         )
     if allowance.domain is not None:
         conditions.append(pl.col("domain").str.ends_with(f".{allowance.domain.lower()}"))

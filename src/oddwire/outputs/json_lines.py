@@ -13,7 +13,7 @@ from oddwire.records.learning import Status
 from oddwire.records.wording import rfc3339
 
 LEADING = ("id", "kind", "severity")
-INTERNAL = ("activity", "anchor", "family", "picture")
+INTERNAL = ("activity", "anchor", "family", "picture", "spared")
 
 
 def _plain(value: Any) -> object:

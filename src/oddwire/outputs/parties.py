@@ -64,6 +64,7 @@ def offenders(scan: Scan) -> pl.DataFrame:
         rows.filter(KIND.is_in(ATTACKS))["target"],
         rows.filter(KIND.is_in([*CALLS_OUT, *LOOK_UPS]), AT_HOME)["source"],
         rows.filter(KIND.is_in(LOOK_UPS))["target"],
+        pl.Series([name for incident in scan for part in incident.findings for name in part.spared], dtype=pl.String),
     ]
     blamed = blamed.filter(~pl.col("address").is_in(pl.concat(spared).implode())).drop_nulls()
     is_unproven = pl.col("group") == UNPROVEN

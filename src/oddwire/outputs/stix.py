@@ -43,7 +43,8 @@ def _blamed(incident: Incident, addresses: list[str]) -> Iterator[tuple[str, str
     yield from (("ipv6-addr" if ":" in address else "ipv4-addr", address) for address in addresses)
     for finding in incident.findings:
         if finding.severity.is_alert and finding.kind in KINDS_THAT_BLAME_A_DOMAIN:
-            yield from (("domain-name", domain) for domain in finding.domains if DOMAIN.fullmatch(domain))
+            names = filter(DOMAIN.fullmatch, finding.domains)
+            yield from (("domain-name", name) for name in names if name not in finding.spared)
 
 
 def _objects(incident: Incident, addresses: list[str]) -> list[StixObject]:

@@ -80,6 +80,8 @@ class Finding(Extent):
     picture: Picture | None = field(default=None, repr=False)
     forgeable: bool = False
     """Whether its sources never proved their addresses, as in a SYN flood. They must not be blocked."""
+    spared: tuple[str, ...] = ()
+    """The addresses and names whose part in it the allow-list covers. Nor must they."""
     family: str
     anchor: str
     """The entity that the story is about. Findings of one anchor and family join while they are close in time."""

@@ -26,7 +26,7 @@ def unpacked(content: bytes) -> pl.DataFrame:
 
 
 def stored(finding: Finding) -> tuple[str, bytes]:
-    document = {field.name: getattr(finding, field.name) for field in fields(finding)}
+    document = {field.name: getattr(finding, field.name) for field in fields(finding) if field.name != "spared"}
     if picture := finding.picture:
         document["picture"] = {**vars(picture), "times": any(isinstance(x, datetime) for x in picture.x)}
     activity = packed(document.pop("activity"))
