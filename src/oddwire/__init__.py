@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from oddwire.api.clustering import *  # noqa: F403
     from oddwire.api.extracting import extract as extract
     from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.clustering": ("Clustering", "cluster", "cluster_rules", "newick"),
     "api.extracting": ("extract",),
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
     "api.reporting": ("write_report",),

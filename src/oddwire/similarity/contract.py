@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +20,9 @@ class Metric:
 
     prepare: Callable[[pl.Series], Points]
     compare: Callable[[Points, Points], NDArray[Any]]
-    shortest: int = 4  # bytes or tokens; on fewer, the distance says nothing
+    unrelated: float  # samples that have nothing to do with each other are seldom nearer
+    shortest: int = 8  # bytes or tokens; on fewer, the distance says nothing
+    longest_noise: float = inf  # encrypted samples that are longer than this all look alike
     takes_tokens: bool = True
     is_slow: bool = False  # microseconds for a pair, and not nanoseconds
 
@@ -28,5 +31,23 @@ class Metric:
         if not (left.shape[0] and right.shape[0]):
             return np.zeros((left.shape[0], right.shape[0]), np.float32)
         distances = self.compare(left, right).astype(np.float32, copy=False)
-        distances[distances < 1e-5] = 0  # rounding error
+        distances[distances < 1e-4] = 0  # rounding error
         return np.minimum(distances, 1, out=distances)
+
+
+def either(one: Metric, other: Metric) -> Metric:
+    """The lesser of two distances whose points are Python objects."""
+
+    def prepare(contents: pl.Series) -> Points:
+        return np.fromiter(zip(one.prepare(contents), other.prepare(contents), strict=True), object)
+
+    def compare(left: Points, right: Points) -> Distances:
+        def by(metric: Metric, side: int) -> Distances:
+            ours, theirs = (np.fromiter((pair[side] for pair in pairs), object) for pairs in (left, right))
+            return metric.between(ours, ours if left is right else theirs)
+
+        return np.minimum(by(one, 0), by(other, 1))
+
+    return Metric(
+        prepare, compare, min(one.unrelated, other.unrelated), min(one.shortest, other.shortest), is_slow=True
+    )

@@ -42,9 +42,8 @@ def batches(contents: pl.Series) -> Iterator[pl.Series]:
     return (contents[start:end] for start, end in pairwise([0, *starts.tolist(), len(contents)]))
 
 
-def as_bytes(contents: pl.Series, most: int) -> list[bytes]:
-    """The first `most` symbols of each sample, with two bytes standing for a token."""
-    contents = heads(contents, most)
+def as_bytes(contents: pl.Series) -> list[bytes]:
+    """Two bytes stand for a token."""
     if not are_tokens(contents):
         return contents.to_list()
     numbers = symbols(contents).astype("<u2")

@@ -32,8 +32,9 @@ def streams_in(batch: Batch, kind: str) -> pl.DataFrame:
     client, server = masked_sides(payloads["src_payload"], payloads["dst_payload"])
     if kind == "streams":
         room = STREAM_BYTES - server.bin.size().clip(0, STREAM_BYTES // 2).cast(pl.Int64)
-        client = pl.select(pl.lit(client).bin.head(pl.lit(room))).to_series() + server
-    contents = payloads.select("flow_id", content=client.bin.head(STREAM_BYTES))
+        client = pl.select(pl.lit(client).bin.head(pl.lit(room))).to_series()
+    content = (client + server if kind == "streams" else client).bin.head(STREAM_BYTES)
+    contents = payloads.select("flow_id", content=content, client_bytes=client.bin.size())
     return batch["flows"].filter("final").join(contents, "flow_id", maintain_order="left")
 
 

@@ -9,8 +9,22 @@ if TYPE_CHECKING:
     from oddwire.similarity.contract import Metric
 
 METRICS = {
+    "opening": "opening:OPENING",
     "jaccard": "ngrams:JACCARD",
     "cosine": "ngrams:COSINE",
+    "shingles": "ngrams:SHINGLES",
+    "ncd": "compression:NCD",
+    "ncd-zlib": "compression:NCD_ZLIB",
+    "ncd-bzip2": "compression:NCD_BZIP2",
+    "ncd-lzma": "compression:NCD_LZMA",
+    "spamsum": "spamsum:SPAMSUM",
+    "spamsum-reversed": "spamsum:REVERSED",
+    "hybrid": "hybrid:HYBRID",
+    "levenshtein": "edits:LEVENSHTEIN",
+    "hamming": "edits:HAMMING",
+    "jaro": "edits:JARO",
+    "texture": "texture:TEXTURE",
+    "structure": "structure:STRUCTURE",
 }
 
 

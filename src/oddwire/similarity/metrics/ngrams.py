@@ -1,4 +1,6 @@
-"""Jaccard and cosine distance over 3-grams, wherever in a sample they stand."""
+"""Jaccard and cosine distance over n-grams, wherever in a sample they stand."""
+
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -7,9 +9,11 @@ from scipy import sparse
 from oddwire.similarity.contract import Distances, Metric
 from oddwire.similarity.profiles import cosine_distances, products, profiles, unit_rows
 
+LONGEST_NOISE = 1 << 20  # random strings of this length share 6% of their 3-grams
 
-def _sets(contents: pl.Series) -> sparse.csr_array:
-    matrix = profiles(contents)
+
+def _sets(size: int, contents: pl.Series) -> sparse.csr_array:
+    matrix = profiles(contents, [size])
     matrix.data[:] = 1
     return matrix
 
@@ -28,5 +32,6 @@ def _damped_counts(contents: pl.Series) -> sparse.csr_array:
     return unit_rows(matrix)
 
 
-JACCARD = Metric(_sets, _jaccard)
-COSINE = Metric(_damped_counts, cosine_distances)
+JACCARD = Metric(partial(_sets, 3), _jaccard, unrelated=0.9, longest_noise=LONGEST_NOISE)
+SHINGLES = Metric(partial(_sets, 6), _jaccard, unrelated=0.92)
+COSINE = Metric(_damped_counts, cosine_distances, unrelated=0.8, longest_noise=LONGEST_NOISE)

@@ -1,0 +1,143 @@
+"""Clusters a set of samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from oddwire.errors import OddwireError
+from oddwire.similarity.contract import Metric, Rows
+from oddwire.similarity.methods import method_named
+from oddwire.similarity.metrics import metric_named
+from oddwire.similarity.noise import look_encrypted
+from oddwire.similarity.space import Grouping, Space, some
+from oddwire.similarity.symbols import are_tokens, lengths
+from oddwire.similarity.thresholds import Threshold, automatic
+from oddwire.similarity.trees import Linkage
+
+TOO_SHORT, ENCRYPTED = "too short", "looks encrypted"
+LONGEST_PAYLOAD = 2048  # a set whose median sample is longer is one of files
+GLANCE, OPEN_ALIKE = 200, 0.6
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """`members` has a row for each sample, in order: `sample`, `cluster`, `label`, `representative` and `note`."""
+
+    members: pl.DataFrame
+    metric: str
+    method: str
+    threshold: Threshold
+    benefit: float | None  # of a quartet tree
+    samples: pl.DataFrame  # as given, with each one's `point` in the space
+    space: Space
+    own_tree: Linkage | None
+
+    @property
+    def clusters(self) -> pl.DataFrame:
+        """Numbered from 1, largest first, each with its `size`, `representative` and commonest `label`."""
+        return (
+            self.members.drop_nulls("cluster")
+            .group_by("cluster")
+            .agg(
+                size=pl.len(),
+                representative=pl.col("sample").filter("representative").first(),
+                label=pl.col("label").drop_nulls().mode().min(),
+            )
+            .sort("cluster")
+        )
+
+    def samples_of(self, cluster: int) -> pl.DataFrame:
+        """The representative comes first."""
+        rows = self.samples.with_columns(self.members["representative"]).filter(self.members["cluster"] == cluster)
+        if rows.is_empty():
+            raise OddwireError(f"there is no cluster {cluster}")
+        return rows.sort("representative", descending=True, maintain_order=True)
+
+
+def default_metric(contents: pl.Series) -> str:
+    """Where most payloads open alike, as those of one protocol do, it is the rest that tells them apart."""
+    if are_tokens(contents):
+        return "cosine"
+    if np.median(lengths(contents)) > LONGEST_PAYLOAD:
+        return "shingles"
+    opening = metric_named("opening")
+    distances = _space(contents.gather(some(np.arange(len(contents)), GLANCE)), opening).matrix
+    pairs = distances[np.triu_indices(len(distances), 1)]
+    return "jaccard" if len(pairs) and np.median(pairs) < OPEN_ALIKE else "opening"
+
+
+def cluster_samples(
+    samples: pl.DataFrame, metric: str | None = None, method: str = "upgma", threshold: float | None = None
+) -> Clustering:
+    """Exact copies count as one sample, and the order of the samples does not matter."""
+    distinct, copy_of = _distinct(samples)
+    name = metric or default_metric(distinct["content"])
+    measure, way = metric_named(name), method_named(method)
+    if are_tokens(samples["content"]) and not measure.takes_tokens:
+        raise OddwireError(f"the {name} metric is for files, and these samples are traces")
+    distinct = _screened(distinct, measure)
+    compared = distinct.filter(pl.col("point").is_not_null())
+    space = _space(compared["content"], measure)
+    classes = compared["label"].rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+    chosen = automatic(space, way, classes) if threshold is None else Threshold(threshold, "given")
+    found = way.group(space, chosen.value) if len(space) > 1 else Grouping(np.arange(len(space)))
+    members = _members(distinct, found.groups, _remoteness(space, found.groups))[copy_of].select(
+        samples["sample"],
+        "cluster",
+        samples["label"],
+        pl.col("representative") & pl.col("id").is_first_distinct(),
+        "note",
+    )
+    placed = samples.with_columns(distinct["point"].gather(copy_of))
+    return Clustering(members, name, method, chosen, found.benefit, placed, space, found.tree)
+
+
+def _distinct(samples: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """Each distinct content, and each sample's row among them."""
+    content = pl.col("content").list.join("\n") if are_tokens(samples["content"]) else pl.col("content")
+    keyed = samples.with_columns(id=content.hash().rank("dense") - 1)
+    distinct = keyed.group_by("id").agg(pl.first("content"), pl.min("label"), copies=pl.len()).sort("id")
+    return distinct, keyed["id"]
+
+
+def _screened(distinct: pl.DataFrame, metric: Metric) -> pl.DataFrame:
+    """Give a `point` to each sample that the metric can judge."""
+    sizes, is_noise = lengths(distinct["content"]), look_encrypted(distinct["content"])
+    is_short = pl.lit(pl.Series(sizes < metric.shortest))
+    is_compared = pl.Series((sizes >= metric.shortest) & ~(is_noise & (sizes > metric.longest_noise)))
+    return distinct.with_columns(
+        note=pl.when(is_short).then(pl.lit(TOO_SHORT)).when(pl.Series(is_noise)).then(pl.lit(ENCRYPTED)),
+        point=pl.when(is_compared).then(is_compared.cum_sum() - 1),
+    )
+
+
+def _space(contents: pl.Series, metric: Metric) -> Space:
+    space = Space(metric, metric.prepare(contents))
+    if metric.is_slow and not space.is_small:
+        space.guide = _space(contents, metric_named("jaccard"))
+    return space
+
+
+def _remoteness(space: Space, groups: Rows) -> pl.Series:
+    """How far each sample is from its nearest neighbours in its own group."""
+    if len(space) < 2:
+        return pl.Series(np.zeros(len(space)))
+    rows, distances = space.neighbours
+    return pl.Series(np.where(groups[rows] == groups[:, None], distances.clip(max=1), 1).mean(axis=1))
+
+
+def _members(distinct: pl.DataFrame, groups: Rows, remoteness: pl.Series) -> pl.DataFrame:
+    """What was not compared is a group with its own copies alone. Equal scraps may be equal by chance."""
+    own = -1 - pl.col("id").cast(pl.Int64)
+    rows = distinct.drop("content").with_columns(
+        group=pl.lit(pl.Series(groups, dtype=pl.Int64).gather(distinct["point"])).fill_null(own),
+        remoteness=remoteness.gather(distinct["point"]),
+    )
+    size = pl.sum("copies").over("group").cast(pl.Int64)
+    joins = (size > 1) & pl.col("note").ne_missing(TOO_SHORT)
+    best = pl.col("id").sort_by("copies", "remoteness", "id", descending=[True, False, False]).first().over("group")
+    return rows.with_columns(
+        cluster=pl.when(joins).then(pl.min("id").over("group") - size * len(rows)).rank("dense").cast(pl.Int64),
+        representative=joins & (pl.col("id") == best),
+    )
