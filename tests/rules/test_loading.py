@@ -1,4 +1,5 @@
 import gzip
+import shutil
 
 import pytest
 from hypothesis import given
@@ -97,6 +98,13 @@ def test_a_folder_gives_its_rules_and_lists(save, shell):
     with pytest.warns(OddwireWarning, match="b.rules.off were not loaded"):
         (incident,) = oddwire.scan(shell, rules=folder)
     assert {finding.kind for finding in incident.findings} == {"signature", "indicator"}
+
+
+def test_an_archive_is_read_as_its_folder(save, shell, tmp_path):
+    save("1 || Shell || url,a.example\n", "set/rules/sid-msg.map")
+    save(GOOD, "set/rules/a.rules")
+    scan = oddwire.scan(shell, rules=shutil.make_archive(tmp_path / "set", "gztar", tmp_path / "set"))
+    assert (len(scan.alerts), scan.inspection.warnings) == (1, ())
 
 
 @pytest.mark.parametrize("content", ["", "# nothing", rule("lua:x;"), b"\xd4\xc3\xb2\xa1\2\0\4\0\xff"])

@@ -1,7 +1,5 @@
 """Loads rules and indicators, for a reader to match as it reads."""
 
-import io
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -10,16 +8,16 @@ import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.readers.contract import Ledger, Reading, Tap
-from oddwire.readers.inputs import Input, Paths, find_inputs, open_input
+from oddwire.readers.inputs import Paths
 from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
+from oddwire.rules.files import texts_of
 from oddwire.rules.indicators import Indicators
 from oddwire.rules.lists import column_of
 
 if TYPE_CHECKING:
     from oddwire.packets.meter import Meter
 
-LARGEST_FILE = 1 << 28
 RULES_FILE = re.compile(r"(?i)\.rules?(?:\.(?:gz|bz2|xz|zst))?$")
 RULE = re.compile(r"(?m)^[ \t]*\w+ [^\n#]*(?:->|<>)[^\n(]*[(\\]")
 
@@ -31,15 +29,14 @@ class RuleMatcher:
 
     def __init__(self, rules: Paths, indicators: Paths, variables: Mapping[str, str], home: Networks | None) -> None:
         self._signatures, self._passed_over = None, []
-        rule_texts, lists = {}, {source.name: _text(source) for source in _files(indicators)}
-        for source in _files(rules):
-            text = _text(source)
-            if not RULE.search(text, 0, 1 << 16) and _is_list(text, source):
-                lists[source.name] = text
-            elif not source.from_folder or RULES_FILE.search(source.name):
-                rule_texts[source.name] = text
+        rule_texts, lists = {}, {name: text for name, text, _ in texts_of(indicators)}
+        for name, text, from_folder in texts_of(rules):
+            if not RULE.search(text, 0, 1 << 16) and _is_list(text, from_folder):
+                lists[name] = text
+            elif not from_folder or RULES_FILE.search(name):
+                rule_texts[name] = text
             elif RULE.search(text):
-                self._passed_over.append(f"the rules in {source.name} were not loaded: its name does not end in .rules")
+                self._passed_over.append(f"the rules in {name} were not loaded: its name does not end in .rules")
         if not rule_texts and not lists:
             raise OddwireError("found no file of rules; in a folder, their names must end in .rules")
         self._indicators = Indicators(lists) if lists else None
@@ -65,21 +62,6 @@ class RuleMatcher:
                 part.account(ledger)
 
 
-def _is_list(text: str, source: Input) -> bool:
+def _is_list(text: str, from_folder: bool) -> bool:
     """A folder of rules has tables too, such as the map from each sid to the sites that describe it."""
-    return (column := column_of(text)) == 0 or (column is not None and not source.from_folder)
-
-
-def _files(paths: Paths) -> list[Input]:
-    return find_inputs(paths) if paths else []
-
-
-def _text(source: Input) -> str:
-    """Bytes that are not UTF-8 are kept, since a content may hold them."""
-    with open_input(source) as stream:
-        data = io.BufferedReader(stream).read(LARGEST_FILE + 1)
-        if stream.cut_off or len(data) > LARGEST_FILE:
-            raise OddwireError(f"{source.name} is {'cut off' if stream.cut_off else 'over 256 MB'}")
-    encoding = json.detect_encoding(data)
-    text = data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return (column := column_of(text)) == 0 or (column is not None and not from_folder)
