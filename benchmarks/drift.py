@@ -5,7 +5,6 @@ Usage: python benchmarks/drift.py site HOSTS YEARS | tables DATA_FOLDER
 
 import sys
 import time
-import warnings
 from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
@@ -27,7 +26,7 @@ from oddwire.synthetic.network import MONDAY, Network
 
 DAY = (pl.col("window") - MONDAY).dt.total_hours() / 24
 QUARTER = 91
-SHUFFLES = range(20)
+SHUFFLES = range(10)
 
 
 def host_hours(network, days):
@@ -64,7 +63,11 @@ def site(hosts, years):
                 change = next(changes_in(pulse_of(hours.with_columns(planted)), "UTC", seed), None)
                 found = change and change.noticed > began and "upload_bytes" in change.moved
                 outcomes[name].append(found and (change.noticed - began, abs(change.began - began), change.abrupt))
-        print(f"{false} false reports in {seed + 1} years", flush=True)
+        print(f"\n{false} false reports in {seed + 1} years")
+        print_figures(seconds, correlations, outcomes)
+
+
+def print_figures(seconds, correlations, outcomes):
     print(f"A year is tested in {np.median(seconds):.2f} CPU s")
     print(
         "Largest correlation of p-values 1, 2, 6, 24, 168 hours apart:", abs(np.mean(correlations, 0)).max(1).round(2)
@@ -75,41 +78,44 @@ def site(hosts, years):
             delays, errors, abrupt = zip(*found, strict=True)
             delay, error = np.median(delays) / timedelta(1), np.median(errors) / timedelta(hours=1)
             print(f", {sum(abrupt)} as abrupt; median delay {delay:.1f} days, start off by {error:.0f} hours", end="")
-        print()
+        print(flush=True)
 
 
-def change_in(model, rows):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        oddwire.predict(model, rows)
-    return next((each.message.change for each in caught if each.category is oddwire.ChangeWarning), None)
+def judged(model, rows):
+    """Predict once, since only the order of the rows will vary."""
+    return rows.with_columns(judged=model.predict(rows).select("alarm", "novel", "p_normal").to_struct())
+
+
+def change_in(model, rows, labelled=True, times=1):
+    watch, predictions = TableWatch(model), rows["judged"].struct.unnest()
+    for done in range(0, times * len(rows), len(rows)):
+        watch.add(rows, predictions, done + 1 + np.arange(len(rows)), classes_in(rows, model) if labelled else None)
+    return watch.change()
 
 
 def tables(folder):
     train, test = (Tables(Path(folder, f"labelled/nsl-kdd/KDD{name}+.txt.gz")).whole() for name in ("Train", "Test"))
     model = oddwire.train(train)
     label = model.labelling.column
-    old, new = (rows.filter(pl.col(label) == "normal") for rows in (train, test))
+    old, new = (judged(model, rows.filter(pl.col(label) == "normal")) for rows in (train, test))
+    orders = [new, *(new.sample(fraction=1, shuffle=True, seed=seed) for seed in SHUFFLES)]
     for name, before in (("alone", old.clear()), ("after the normal training rows", old)):
-        for hidden in ([], [label]):
-            orders = [new, *(new.sample(fraction=1, shuffle=True, seed=seed) for seed in SHUFFLES)]
-            changes = [change_in(model, pl.concat([before, rows]).drop(hidden)) for rows in orders]
+        for labelled in (True, False):
+            changes = [change_in(model, pl.concat([before, rows]), labelled) for rows in orders]
             delays = [change.noticed - len(before) if change else np.inf for change in changes]
-            print(f"Normal test rows {name}{', unlabelled' * len(hidden)}: noticed after {delays[0]} rows; shuffled,")
-            print(f"  {min(delays[1:])} to {max(delays[1:])}, median {np.median(delays[1:])}\n  {changes[0]}")
+            print(f"Normal test rows {name}, {labelled=}: noticed after {delays[0]} rows; shuffled,")
+            print(f"  {sorted(delays[1:])}\n  {changes[0]}", flush=True)
 
     train = train.sample(fraction=1, shuffle=True, seed=0)
-    half, rest = oddwire.train(train[: len(train) // 2]), train[len(train) // 2 :]
-    orders = [rest, *(rest.sort(name, maintain_order=True) for name in (label, *half.encoding.names))]
-    for hidden in ([], [label]):
-        false = sum(change_in(half, rows.drop(hidden)) is not None for rows in orders)
-        print(f"Unchanged rows{', unlabelled' * len(hidden)}: {false} reports in {len(orders)} orders")
-
-    watch, start = TableWatch(half), time.process_time()
-    judged, middle = half.predict(rest), time.process_time()
-    for done in range(0, 80 * len(rest), len(rest)):
-        watch.add(rest, judged, done + np.arange(len(rest)), classes_in(rest, half))
+    half, start = oddwire.train(train[: len(train) // 2]), time.process_time()
+    rest, middle = judged(half, train[len(train) // 2 :]), time.process_time()
+    change = change_in(half, rest, times=80)
     share = (time.process_time() - middle) / 80 / (middle - start)
-    print(f"Watching {80 * len(rest):,} rows takes {share:.1%} of the time of judging them; change: {watch.change()}")
+    print(f"Watching {80 * len(rest):,} rows takes {share:.1%} of the time of judging them; change: {change}")
+    orders = [rest, *(rest.sort(name, maintain_order=True) for name in (label, *half.encoding.names))]
+    for labelled in (True, False):
+        false = sum(change_in(half, rows, labelled) is not None for rows in orders)
+        print(f"Unchanged rows, {labelled=}: {false} reports in {len(orders)} orders", flush=True)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,13 @@ def test_neither_attacks_nor_order_are_a_change(model, order, hidden):
     assert oddwire.evaluate(model, rows).change is None
 
 
+@pytest.mark.parametrize("descending", [False, True])
+def test_sorting_by_a_seldom_set_feature_is_no_change(descending):
+    old, new = (table(seed, normal=8000).with_columns(odd=pl.int_range(8000) % 100 == 0) for seed in (4, 5))
+    model = oddwire.train(old, model="strangeness")
+    assert oddwire.evaluate(model, new.sort("odd", descending=descending, maintain_order=True)).change is None
+
+
 def test_a_sorted_table_that_differs_as_a_whole(model):
     assert change_in(model, shifted(normal=3000).sort("noise")).moved["bytes"] == "higher"
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from oddwire.conformal.arrays import Flags, Floats, Integers
 from oddwire.conformal.martingales import ON_A_FEW, ON_ALL, OnlineRanks, RestartedMixture, likeliest_step
-from oddwire.conformal.ranks import p_values
-from oddwire.evaluation.moves import come_in_runs, moved
+from oddwire.conformal.ranks import finest_rate, p_values
+from oddwire.evaluation.moves import are_sorted, come_in_runs, moved
 from oddwire.models.model import Model
 from oddwire.records.changes import TableChange
 
@@ -16,6 +16,7 @@ ROWS_BETWEEN_FALSE_REPORTS = 1e9
 LEVELS = 16
 ROWS_AT_ONCE = 8192  # so that the work stays in the processor's cache
 SAMPLE, OPENING = 10_000, 1000
+BLATANT = 0.001  # as a p-value
 LATELY, AMID_ATTACKS = 200, 20  # of the last so many rows, so many fit a known attack
 
 
@@ -42,8 +43,6 @@ class _Test:
 
 
 class _Sample(NamedTuple):
-    """Random rows, in the order of their lots."""
-
     lots: Floats
     numbers: Integers
     p_normal: Floats
@@ -52,6 +51,9 @@ class _Sample(NamedTuple):
     def only(self, rows: Flags | Integers) -> "_Sample":
         return _Sample._make(column[rows] for column in self)
 
+    def joined(self, other: "_Sample") -> "_Sample":
+        return _Sample._make(map(np.concatenate, zip(self, other, strict=True)))
+
 
 class TableWatch:
     def __init__(self, model: Model, seed: int = 0) -> None:
@@ -59,8 +61,9 @@ class TableWatch:
         self._test, self._labelled, self._last = _Test(model, self._coins), True, 0
         self._report: tuple[int, int] | None = None
         self._attacks = np.zeros(LATELY, bool)
-        self._opening = self._before = model.exemplars[:0]
-        self._sample = _Sample(np.empty(0), np.empty(0, int), np.empty(0), self._opening)
+        none = _Sample(np.empty(0), np.empty(0, int), np.empty(0), model.exemplars[:0])
+        # The first rows, the first of the change, and random ones in the order of their lots.
+        self._opening = self._changed = self._sample = none
 
     def add(self, rows: pl.DataFrame, judged: pl.DataFrame, numbers: Integers, classes: pl.Series | None) -> None:
         """Take the next rows, with their predictions, their numbers and, if they have labels, their classes."""
@@ -69,38 +72,37 @@ class TableWatch:
         if not len(places := np.flatnonzero(normal)):
             return
         numbers, p_normal = numbers[places], judged["p_normal"].to_numpy()[places]
-        self._last, encode = int(numbers[-1]), self._model.encoding.encode
-        if room := OPENING - len(self._opening):
-            self._opening = np.vstack([self._opening, encode(rows[places[:room]]).values])
-        if not self._report and (report := self._test.first_report(p_normal, numbers)):
-            self._report = report
-            if not self._is_ordered():
-                self._before = self._sample.values[self._sample.numbers < report[0]]
-                self._sample = self._sample.only(self._sample.numbers >= report[0])
-        lots = self._lots.random(len(places))
+        self._last, lots = int(numbers[-1]), self._lots.random(len(places))
+        self._report = self._report or self._test.first_report(p_normal, numbers)
+
+        def taken(at: Integers) -> _Sample:
+            return _Sample(lots[at], numbers[at], p_normal[at], self._model.encoding.encode(rows[places[at]]).values)
+
+        if room := OPENING - len(self._opening.lots):
+            self._opening = self._opening.joined(taken(np.arange(len(places))[:room]))
+        if self._report and (room := SAMPLE - len(self._changed.lots)):
+            self._changed = self._changed.joined(taken(np.flatnonzero(numbers >= self._report[0])[:room]))
         drawn = np.flatnonzero(lots < (self._sample.lots[-1] if len(self._sample.lots) == SAMPLE else 1))
-        drawn = drawn[np.argsort(lots[drawn])[:SAMPLE]]
-        new = lots[drawn], numbers[drawn], p_normal[drawn], encode(rows[places[drawn]]).values
-        both = _Sample._make(map(np.concatenate, zip(self._sample, new, strict=True)))
+        both = self._sample.joined(taken(drawn[np.argsort(lots[drawn])[:SAMPLE]]))
         self._sample = both.only(np.argsort(both.lots, kind="stable")[:SAMPLE])
 
     def change(self) -> TableChange | None:
-        if not (report := self._shuffled_report() if self._is_ordered() else self._report):
+        encoding, usual, kept = self._model.encoding, self._model.exemplars, self._sample.joined(self._changed)
+        kept = kept.only(np.unique(kept.numbers, return_index=True)[1])
+        ordered = come_in_runs(encoding, self._opening.values, usual) or are_sorted(encoding, kept.values)
+        if not (report := self._shuffled_report() if ordered else self._report):
             return None
-        is_after = self._sample.numbers >= report[0]
-        before = max(self._before, self._sample.values[~is_after], self._model.exemplars, key=len)
-        moves = moved(self._model.encoding, before, self._sample.values[is_after]) if is_after.any() else {}
+        is_after = kept.numbers >= report[0]
+        moves = moved(encoding, max(kept.values[~is_after], usual, key=len), kept.values[is_after])
         return TableChange(began=report[0], noticed=report[1], moved=moves, labelled=self._labelled)
 
     def _presumed(self, judged: pl.DataFrame) -> Flags:
-        """Leave out the alarms that fit a known attack, and amid many of those the novel ones too."""
+        """Leave out the blatant alarms that fit a known attack, and amid many known attacks all alarms."""
         alarm, novel = judged["alarm"].to_numpy(), judged["novel"].to_numpy()
         attacks = np.concatenate([self._attacks, alarm & ~novel])
         self._attacks, so_far = attacks[-LATELY:], attacks.cumsum()
-        return np.asarray(~alarm | novel & (so_far[LATELY:] - so_far[:-LATELY] < AMID_ATTACKS))
-
-    def _is_ordered(self) -> bool:
-        return come_in_runs(self._model.encoding, self._opening, self._model.exemplars)
+        doubtful = novel | (judged["p_normal"].to_numpy() > max(BLATANT, finest_rate(len(self._model.calibration[0]))))
+        return np.asarray(~alarm | doubtful & (so_far[LATELY:] - so_far[:-LATELY] < AMID_ATTACKS))
 
     def _shuffled_report(self) -> tuple[int, int] | None:
         """Order alone would set the test off, so ask whether the table differs as a whole, and only then from where."""

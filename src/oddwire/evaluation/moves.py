@@ -47,3 +47,15 @@ def come_in_runs(encoding: Encoding, rows: Floats, usual: Floats) -> bool:
         if len(steps) >= FEWEST_PAIRS and variety >= LEAST_VARIETY and steps.mean() < variety / 2:
             return True
     return False
+
+
+def are_sorted(encoding: Encoding, rows: Floats) -> bool:
+    """Sorting by a feature that is nearly always the same shows only at one end of the table."""
+    for feature, column in zip(encoding.features, rows.T, strict=True):
+        steps = np.diff(values := column[~np.isnan(column)])
+        if feature.categories is None:
+            if (steps > 0).any() != (steps < 0).any():
+                return True
+        elif 0 < np.count_nonzero(steps) < len(np.unique(values)):
+            return True
+    return False
