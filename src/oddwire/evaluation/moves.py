@@ -53,9 +53,8 @@ def are_sorted(encoding: Encoding, rows: Floats) -> bool:
     """Sorting by a feature that is nearly always the same shows only at one end of the table."""
     for feature, column in zip(encoding.features, rows.T, strict=True):
         steps = np.diff(values := column[~np.isnan(column)])
-        if feature.categories is None:
-            if (steps > 0).any() != (steps < 0).any():
-                return True
-        elif 0 < np.count_nonzero(steps) < len(np.unique(values)):
+        in_order = feature.categories is None and (steps > 0).any() != (steps < 0).any()
+        # Words, and numbers that were sorted as words, are in no order here, but each value has one run.
+        if in_order or 0 < np.count_nonzero(steps) < len(np.unique(values)) < len(values) / 2:
             return True
     return False
