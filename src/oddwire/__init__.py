@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from oddwire.api.clustering import *  # noqa: F403
     from oddwire.api.extracting import extract as extract
+    from oddwire.api.label_sheets import propose as propose
     from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
     from oddwire.api.reporting import write_report as write_report
@@ -35,6 +36,7 @@ _EXPORTS = {
     "api.clustering": ("Clustering", "cluster", "cluster_rules", "newick"),
     "api.extracting": ("extract",),
     "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
+    "api.label_sheets": ("propose",),
     "api.reporting": ("write_report",),
     "api.sites": ("allow", "allowances", "disallow", "history", "overview"),
     "api.learning": ("learn", "roll_back", "status"),

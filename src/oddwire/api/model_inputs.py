@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from oddwire.models.files import read_model
 from oddwire.models.model import Model
 from oddwire.readers.ahead import ahead
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
-from oddwire.readers.labelled.header import filled_rows
+from oddwire.readers.labelled.header import is_filled
 from oddwire.readers.labelled.published import key
 from oddwire.readers.labelled.tables import read_table
 from oddwire.records.wording import listed
@@ -43,8 +44,12 @@ class Tables:
 
     def whole(self) -> pl.DataFrame:
         """Empty rows are left out. Only predictions, which must line up with their table, have a use for them."""
+        return self.placed()[0]
+
+    def placed(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Also give each row's `file`, its `row` there, and its `number` among all. Both count from 1."""
         parts: list[pl.DataFrame] = []
-        first_name = ""
+        first_name, places, done = "", [], Counter[str]()
         for name, rows in self.batches():
             first_name = first_name or name
             if parts and rows.columns != parts[0].columns:
@@ -52,11 +57,15 @@ class Tables:
                 if odd := [(own | first)[column] for column in sorted(own.keys() ^ first.keys())]:
                     raise OddwireError(f"{name} and {first_name} differ in their columns: {listed(odd, len(odd))}")
                 rows = pl.DataFrame([rows[own[column]].alias(first[column]) for column in first])
-            parts.append(filled_rows(rows))
+            parts.append(rows.filter(filled := is_filled(rows)))
+            at = filled.arg_true().cast(pl.Int64) + 1
+            place = pl.DataFrame({"row": at + done[name], "number": at + done.total()})
+            places.append(place.select(pl.lit(name).alias("file"), pl.all()))
+            done[name] += len(rows)
         if not sum(map(len, parts)):
             raise OddwireError(f"{self.inputs[0].name if self.inputs else 'the table'} has no rows")
         try:
-            return pl.concat(parts, how="vertical_relaxed")
+            return pl.concat(parts, how="vertical_relaxed"), pl.concat(places)
         except pl.exceptions.PolarsError:
             mixed = [column for column in parts[0].columns if len({part[column].dtype for part in parts}) > 1]
             raise OddwireError(f"the rows differ in the type of {listed(mixed, len(mixed), 8)}") from None

@@ -11,6 +11,8 @@ from typing import Any, BinaryIO, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
+from oddwire.api.label_audit import audited
+from oddwire.api.label_sheets import answers_in
 from oddwire.api.model_inputs import Data, Tables, about, classes_in, cost_matrix, labels_in, load_model, statuses, warn
 from oddwire.conformal import ranks
 from oddwire.errors import OddwireError
@@ -21,6 +23,7 @@ from oddwire.evaluation.metrics import Evaluation, evaluation_of, outcomes_of
 from oddwire.evaluation.profile import profile_of
 from oddwire.features.dataset import TableOptions, prepare
 from oddwire.models.c45.tree import DecisionTree
+from oddwire.models.correcting import Corrected
 from oddwire.models.explaining import reasons
 from oddwire.models.files import write_model
 from oddwire.models.model import PREDICTIONS, Model
@@ -76,22 +79,32 @@ def train(
     folds: int = 3,
     costs: Costs | PathLike | None = None,
     unlabelled: Data | None = None,
+    labels: Data | None = None,
+    audit_labels: bool = False,
     **options: Unpack[TrainOptions],
 ) -> Model:
-    """Fit and calibrate a model. With `tune`, settings that are lists are searched, or else the model's own grid."""
+    """Fit and calibrate a model. With `tune`, settings that are lists are searched, or else the model's own grid.
+
+    `labels` are the filled-in sheets of `propose`. With `audit_labels`, the model's `suspects` are left out.
+    """
     grid = {name: value for name, value in (settings or {}).items() if isinstance(value, list | tuple)}
     if grid and not tune:
         raise OddwireError(f"{next(iter(grid))} has several values; say with --tune what to choose one for")
     fixed = {name: value for name, value in (settings or {}).items() if name not in grid}
     table_options, recipe = _sorted_out(options, model=model, settings=fixed)
-    tables, extra = Tables(data), None if unlabelled is None else Tables(unlabelled)
+    tables, (extra, sheets) = Tables(data), (None if more is None else Tables(more) for more in (unlabelled, labels))
     with ExitStack() as stack:
-        file = stack.enter_context(whole_file(Path(output), statuses(tables, extra, costs))) if output else None
-        dataset, intake = prepare(tables.whole(), table_options, needs_labels=not recipe.learner.one_class)
+        file = stack.enter_context(whole_file(Path(output), statuses(tables, extra, sheets, costs))) if output else None
+        rows, places = tables.placed()
+        dataset, intake = prepare(rows, table_options, needs_labels=not recipe.learner.one_class)
+        answers = answers_in(sheets, dataset) if sheets else None
+        dataset, suspects = audited(dataset, rows, places, recipe.seed) if audit_labels else (dataset, None)
+        del rows, places  # the table's text is far larger than all else
         dataset = with_rare_classes_handled(dataset, recipe)
         if tune:
             recipe = tuned(dataset, recipe, grid, tune, folds, cost_matrix(costs))
-        fitted = replace(fit_model(dataset, recipe, extra.whole() if extra else None), intake=intake)
+        fitted = fit_model(dataset, recipe, extra.whole() if extra else None, answers)
+        fitted = replace(fitted, intake=intake, suspects=suspects)
         if file:
             write_model(fitted, file)
     _rate(fitted, None)
@@ -200,7 +213,9 @@ def calibrate(
 
 def rules(model: Model | PathLike) -> list[str]:
     """Return a C4.5 tree as rules, the most used first."""
-    if not isinstance((fitted := load_model(model)).scorer, DecisionTree):
+    if isinstance((fitted := load_model(model)).scorer, Corrected):
+        raise OddwireError("a model that was given --labels is more than a tree, and does not read as rules")
+    if not isinstance(fitted.scorer, DecisionTree):
         raise OddwireError(f"only a c45 model reads as rules, and this one is {fitted.name}")
     return fitted.scorer.rules(fitted.encoding, fitted.classes)
 

@@ -17,7 +17,7 @@ from oddwire.records.wording import in_bytes, listed
 FAMILY = "anomaly"
 UPLOADS = {"upload_bytes", "one_way_bytes"}  # one of them tells both
 HOURS_SHOWN = 120
-WORTH_A_MENTION = 0.5  # of the leading feature's excess
+WORTH_A_MENTION, NOTICEABLE = 0.5, 0.25  # of the leading feature's excess
 
 
 def explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline: pl.DataFrame) -> Iterator[Finding]:
@@ -30,6 +30,12 @@ def explain(hours: pl.DataFrame, talk: pl.DataFrame, new: pl.DataFrame, timeline
     timeline = timeline.select(*UNIT, *FEATURES).join(hours, on="host", how="semi")
     timelines = timeline.sort("window").partition_by("host", as_dict=True)
     episodes = hours.join(numbered, on=UNIT).with_columns(strange_hours=pl.len().over("episode"))
+    # All that stands out in any hour is named, so that a benign verdict on one thing covers no other.
+    excess = pl.col("excess").arr
+    episodes = episodes.with_columns(
+        (excess.get(number) >= NOTICEABLE * excess.max()).any().over("episode").alias(f"unusual {name}")
+        for number, name in enumerate(FEATURES)
+    )
     peaks = episodes.sort("score", *UNIT, descending=True).unique("episode", keep="first", maintain_order=True)
     for peak in peaks.iter_rows(named=True):
         yield _explain(peak, talks[peak["episode"],], news, timelines[peak["host"],])
@@ -62,6 +68,7 @@ def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], 
             LEAD: lead,
             "hour": peak["window"],
             "strange_hours": peak["strange_hours"],
+            "unusual": [name for name in FEATURES if peak[f"unusual {name}"]],
             "group": peak["group"],
             "new": values,
             "observed": {name: peak[name] for name in COLUMNS if peak[name]},

@@ -15,7 +15,7 @@ STILL_ALIKE = 2  # times the strength that is known to be harmless
 DAYS_OF_A_ROUTINE = 3
 SUSPECT_FOR = timedelta(days=7)  # hosts get cleaned, and addresses change hands
 # The evidence that says what happened, and how much of it, where a finding's extent and strength do not.
-TRAITS = ("new", "got_in", "classes", "requests", "signatures", "indicators")
+TRAITS = ("new", "unusual", "got_in", "classes", "requests", "signatures", "indicators")
 AMOUNTS = ("bytes_sent", "alarms")
 # On the anomaly scorer's scale. What would alert with no baseline outranks any anomaly.
 ALERT_SCORE, NEAR_MISS_SCORE = 1000, 5

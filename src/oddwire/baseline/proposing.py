@@ -10,7 +10,8 @@ import numpy as np
 
 from oddwire.baseline.likeness import LEAD, likenesses
 from oddwire.conformal.arrays import Floats
-from oddwire.conformal.choosing import choose, clarity
+from oddwire.conformal.choosing import choose, gaps
+from oddwire.conformal.ranks import DEFAULT_RATE
 from oddwire.conformal.transductive import TransductiveKnn
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.policy import Policy
@@ -38,15 +39,15 @@ def proposed(incidents: Sequence[Incident], policy: Policy, rate: float | None, 
     parts = [*map(_open_part, cases)]
     places, known = np.split(_places([*parts, *(verdict.findings[0] for verdict in policy.verdicts)]), [len(parts)])
     p = np.array([[_times_the_threshold(part, rate)] for part in parts])
-    clarities, reasons = clarity(p, 1), [_nearness(part, rate) for part in parts]
+    gap, reasons = gaps(p, 1), [_nearness(part, rate) for part in parts]
     sides = np.array([verdict.attack for verdict in policy.verdicts], int)
     if np.bincount(sides, minlength=2).min() >= FEWEST_OF_EACH:
         p = TransductiveKnn(known, sides, k=1).p_values(places)
-        clarities = clarity(p, 1) + 1e-6 * clarities  # few verdicts give many ties
+        gap = gaps(p, DEFAULT_RATE) + 1e-6 * gap  # few verdicts give many ties
         reasons = [f"it fits the benign verdicts with p = {one:.2g}, and the attacks with {two:.2g}" for one, two in p]
     secret = str(policy.seed).encode()
     lots = np.array([int.from_bytes(hmac.digest(secret, key.encode(), "sha256")[:6]) for key in families])
-    choice, sizes = choose(clarities, places, lots, count), [*map(len, families.values())]
+    choice, sizes = choose(gap, places.__getitem__, lots, count), [*map(len, families.values())]
 
     def proposal(at: int, reason: str) -> Proposal:
         return Proposal(cases[at], f"{reason}; like {counted(sizes[at] - 1, 'other')}" if sizes[at] > 1 else reason)

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 import oddwire
+from oddwire.cli.model_options import ModelFile, Tables
 from oddwire.cli.notes import note
 from oddwire.cli.output_options import Format, FormatOption
 from oddwire.cli.sites import IncidentId, SiteFolder
 from oddwire.errors import OddwireError
+from oddwire.records.wording import counted
 
 commands = typer.Typer()
 
@@ -36,6 +38,22 @@ def label(
         raise OddwireError("give an incident's id, and one of benign, attack and --undo")
     else:
         _record(site, incident, said.pop(), who, output_format)
+
+
+@commands.command()
+def propose(
+    model: ModelFile,
+    data: Tables,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="SHEET", help="A new .csv, .parquet or .jsonl file.")
+    ],
+    count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many rows.")] = 50,
+    seed: Annotated[int | None, typer.Option(help="Fixes the random share, which an attacker should not know.")] = None,
+) -> None:
+    """Write the rows of a table that a model would learn most from, for you to label."""
+    sheet = oddwire.propose(model, data, output, count=count, seed=seed)
+    note(f"Wrote {counted(len(sheet), 'row')} to {output}. Fill in the column label with normal, attack or its kind,")
+    note(f"and repeat the model's train command with --labels {shlex.quote(output)}")
 
 
 def _record(site: Path, incident: str, word: str, who: str | None, output_format: Format) -> None:

@@ -38,6 +38,8 @@ def train(
     rare: option.Rare = "keep",
     rare_below: option.RareBelow = 100,
     unlabelled: option.Unlabelled = None,
+    labels: option.Sheets = None,
+    audit_labels: option.AuditLabels = False,
     calibration_share: option.CalibrationShare = 0.25,
     seed: option.Seed = 0,
 ) -> None:
@@ -146,12 +148,21 @@ def calibrate(
 def describe(
     model: option.ModelFile,
     rules: Annotated[bool, typer.Option("--rules", help="Print a c45 model as rules instead.")] = False,
+    suspects: Annotated[
+        bool, typer.Option("--suspects", help="List the rows that its audit left out, as CSV.")
+    ] = False,
 ) -> None:
     """Say what a model was trained on and what it promises."""
     from oddwire.outputs.model_text import print_model
 
     if rules:
         print(*map(printable, oddwire.rules(model)), sep="\n")
+    elif suspects:
+        from oddwire.outputs.tables import write_csv
+
+        if not (found := oddwire.load_model(model).suspects):
+            raise OddwireError(f"{model} was trained without --audit-labels")
+        write_csv([table := found.table()], table.schema, sys.stdout.buffer)
     else:
         print_model(oddwire.load_model(model))
 

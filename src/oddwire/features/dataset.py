@@ -54,6 +54,15 @@ class Dataset:
         parts = {name: getattr(self, name)[rows] for name in ("y", "counts", "groups")}
         return replace(self, features=self.features.filter(rows), types=self.types.filter(rows), **parts)
 
+    def typed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Read these features from other rows."""
+        return pl.DataFrame(
+            [
+                _typed_as(rows[require_column(rows.columns, name)].alias(name), kind == pl.String)
+                for name, kind in self.features.schema.items()
+            ]
+        )
+
     def renamed(self, names: Mapping[str, str]) -> "Dataset":
         """Rename classes, merge those that get one name, and forget those that have no rows."""
         new = [names.get(name, name) for name in self.classes]
@@ -140,6 +149,10 @@ def _features(
         else:
             dropped[column.name] = "empty"
     return pl.DataFrame(features), dropped
+
+
+def _typed_as(column: pl.Series, is_category: bool) -> pl.Series:
+    return values.categories(column) if is_category else values.numbers(column)
 
 
 def _typed(column: pl.Series, is_code: bool) -> pl.Series:

@@ -2,10 +2,13 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from oddwire.conformal.arrays import Flags, Floats
+from oddwire.conformal.arrays import Flags, Floats, Integers
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding
@@ -16,11 +19,28 @@ SMALLEST_LEAF = 3
 FEWEST_TO_JUDGE = 30  # distinct rows; fewer of a type cannot vouch for each other
 
 
-def margins_of(data: Dataset, seed: int) -> tuple[Floats, np.ndarray]:
+@dataclass(frozen=True)
+class Suspects:
+    """The rows that a model was trained without, the most suspect first."""
+
+    file: NDArray[np.str_]
+    row: Integers
+    """Counted from 1, without the header."""
+    label: NDArray[np.str_]
+    consensus: NDArray[np.str_]
+    margin: Floats
+
+    def table(self) -> pl.DataFrame:
+        schema = {"file": pl.String, "row": pl.Int64, "label": pl.String, "consensus": pl.String, "margin": pl.Float32}
+        return pl.DataFrame({name: column.tolist() for name, column in vars(self).items()}, schema)
+
+
+def margins_of(data: Dataset, seed: int) -> tuple[Floats, Integers]:
     """Return each row's mean signed margin, from -1 to 1, and its label's strongest rival. NaN where none can tell."""
-    if len(data.classes) < 2:
-        raise OddwireError("an audit of labels takes attack rows as well as normal ones")
+    if (np.bincount(data.y) >= FEWEST_TO_JUDGE).sum() < 2:
+        raise OddwireError(f"an audit of labels takes two classes of {FEWEST_TO_JUDGE} distinct rows or more")
     rows = Encoding.learn(data.features, data.y == 0).encode(data.features).filled
+    rows = np.ascontiguousarray(rows, np.float32)
     types = data.types.rank("dense").to_numpy()
     sizes = np.bincount(types)[types]
     # A type's share of a subset goes by the root of its size, so that a small one is not outvoted by mere numbers.
@@ -41,7 +61,7 @@ def _votes(data: Dataset, rows: Floats, chances: Floats, seeds: list[list[int]])
 
     votes, voters = np.zeros((len(rows), len(data.classes)), np.float32), np.zeros(len(rows))
 
-    def vote(seed: list[int]) -> tuple[Flags, Floats, np.ndarray]:
+    def vote(seed: list[int]) -> tuple[Flags, Floats, Integers]:
         random = np.random.default_rng(seed)
         fitted = random.random(len(rows)) < chances
         tree = DecisionTreeClassifier(

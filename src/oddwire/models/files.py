@@ -18,13 +18,16 @@ from oddwire.features.dataset import Intake
 from oddwire.features.encoding import Encoding, Feature, Inputs
 from oddwire.features.labels import Labelling
 from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm, trees
+from oddwire.models.auditing import Suspects
 from oddwire.models.c45.tree import DecisionTree
+from oddwire.models.correcting import Corrected
 from oddwire.models.model import Model
 
 FORMAT, VERSION, DOCUMENT = "oddwire-model", 1, "model.json"
 KINDS: dict[str, Any] = {
     "table-model": Model,
     "intake": Intake,
+    "suspects": Suspects,
     "labelling": Labelling,
     "encoding": Encoding,
     "feature": Feature,
@@ -39,6 +42,7 @@ KINDS: dict[str, Any] = {
     "density": bayes.Density,
     "decision-tree": DecisionTree,
     "combined": combined.Combined,
+    "corrected": Corrected,
     "yardstick": combined.Yardstick,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}

@@ -26,7 +26,7 @@ def fit_random(examples: Examples, *, trees: int = 100, smallest_leaf: int = 1) 
 
     forest = RandomForestClassifier(trees, min_samples_leaf=smallest_leaf, n_jobs=-1, random_state=examples.seed)
     forest.fit(examples.rows.filled, examples.y, examples.weights)
-    return Forest(Trees.of([_flat(each.tree_, each.tree_.value[:, 0]) for each in forest.estimators_]))
+    return Forest(Trees.of([flattened(each.tree_, each.tree_.value[:, 0]) for each in forest.estimators_]))
 
 
 def fit_isolation(examples: Examples, *, trees: int = 100, rows_per_tree: int = 256) -> Forest:
@@ -37,7 +37,7 @@ def fit_isolation(examples: Examples, *, trees: int = 100, rows_per_tree: int = 
     ).fit(examples.rows.filled)
     grown = [each.tree_ for each in forest.estimators_]
     depths = [tree.compute_node_depths() - 1 + _cuts_to_isolate(tree.n_node_samples) for tree in grown]
-    return Forest(Trees.of([_flat(tree, depth[:, None]) for tree, depth in zip(grown, depths, strict=True)]))
+    return Forest(Trees.of([flattened(tree, depth[:, None]) for tree, depth in zip(grown, depths, strict=True)]))
 
 
 def _cuts_to_isolate(rows: Floats) -> Floats:
@@ -46,7 +46,7 @@ def _cuts_to_isolate(rows: Floats) -> Floats:
     return np.where(rows > 2, many, rows - 1)
 
 
-def _flat(tree: Any, values: Floats) -> Tree:
+def flattened(tree: Any, values: Floats) -> Tree:
     return Tree(tree.feature, tree.threshold, tree.children_right, values)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from oddwire.errors import OddwireError
 from oddwire.features.dataset import Intake, equal_rows
 from oddwire.features.encoding import Encoding, Inputs
 from oddwire.features.labels import ATTACK, Labelling
+from oddwire.models.auditing import Suspects
 from oddwire.models.contract import Scorer, Scores
 
 ROWS_AT_ONCE = 4096
@@ -67,6 +68,10 @@ class Model:
     fitted_sample: Integers
     """The lowest fingerprints of the fitted normal rows. There are none if new rows may well equal those."""
     intake: Intake | None = None
+    taught: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
+    """The fingerprints of the rows that were labelled on request."""
+    suspects: Suspects | None = None
+    """None unless its labels were audited."""
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {', '.join(self.classes)}; {ranks.percent(self.rate())} false alarms>"
@@ -101,8 +106,11 @@ class Model:
         model = replace(self, calibration=(scores, *self.calibration[1:]))
         return replace(model, asked_rate=None if rate is None and self.asked_rate is None else model.rate(rate))
 
+    def p_values(self, scores: Scores, rate: float) -> Floats:
+        return conformal.class_p_values(conformal.pooled(self.calibration, rate), scores.strangeness)
+
     def _judged(self, scores: Scores, rate: float, threshold: float | None) -> pl.DataFrame:
-        p = conformal.class_p_values(conformal.pooled(self.calibration, rate), scores.strangeness)
+        p = self.p_values(scores, rate)
         sets, alarm = conformal.prediction_sets(p, rate), p[:, 0] <= (rate if threshold is None else threshold)
         has_a_say = ~conformal.too_small(self.calibration, rate)
         if len(self.classes) > 1:

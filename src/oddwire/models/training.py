@@ -13,9 +13,11 @@ from oddwire.errors import OddwireError
 from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding, Inputs
 from oddwire.models.contract import Examples, Scorer
+from oddwire.models.correcting import corrected
 from oddwire.models.model import Model, fingerprints, scored
 from oddwire.models.recipe import Recipe
 from oddwire.models.refining import refined
+from oddwire.models.teaching import LEAST_WEIGHT, WEIGHT_OF_AN_ANSWER, Answers, with_answers
 
 RARE = "rare"
 EXEMPLARS, FITTED_SAMPLE = 256, 4096
@@ -50,10 +52,15 @@ def _weights(data: Dataset) -> Floats:
     return np.asarray(shares * np.where(_is_staple(data), np.minimum(data.counts, STAPLE_WEIGHT), 1))
 
 
-def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = None) -> Model:
+def fit_model(
+    data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = None, answers: Answers | None = None
+) -> Model:
     aside = calibration_rows(data, recipe)
+    rate, taught = recipe.false_alarm_rate or ranks.DEFAULT_RATE, np.zeros(len(data), bool)
+    if answers:
+        data, aside, taught = with_answers(data, aside, answers, ranks.rows_needed(rate))
     usable = np.isin(data.y, data.y[~aside])
-    data, aside = data.only(usable).renamed({}), aside[usable]
+    data, aside, taught = data.only(usable).renamed({}), aside[usable], taught[usable]
     if not (normal_rows := int((aside & (data.y == 0)).sum())):
         raise OddwireError("it takes two distinct normal rows or more to fit and calibrate a model")
     if recipe.false_alarm_rate:
@@ -63,15 +70,21 @@ def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = N
 
     fitted = data.only(~aside)
     encoding = Encoding.learn(fitted.features, fitted.y == 0)
-    examples = Examples(encoding.encode(fitted.features), fitted.y, _weights(data)[~aside], recipe.seed)
+    weights = np.where(taught, max(WEIGHT_OF_AN_ANSWER * len(fitted), LEAST_WEIGHT), _weights(data))
+    examples = Examples(encoding.encode(fitted.features), fitted.y, weights[~aside], recipe.seed)
     if unlabelled is not None:
         examples = _self_trained(examples, fitted, recipe, _new_rows(encoding, unlabelled, data))
     examples = refined(examples, recipe)
-    if recipe.learner.one_class:
-        examples = examples[examples.y == 0]
-    scorer = recipe.learner.fit(examples, **recipe.all_settings())
+    encoding, classes = examples.rows.encoding, data.classes[: 1 if recipe.learner.one_class else None]
 
-    encoding, classes = examples.rows.encoding, data.classes[: examples.class_count]
+    def fit(rows: Examples) -> Scorer:
+        return recipe.learner.fit(rows[rows.y == 0] if recipe.learner.one_class else rows, **recipe.all_settings())
+
+    if len(given := data.only(taught & ~aside)):
+        lessons = Examples(encoding.encode(given.features), given.y, weights[taught & ~aside], recipe.seed)
+        scorer: Scorer = corrected(fit, examples, lessons, rate)
+    else:
+        scorer = fit(examples)
     return Model(
         name=recipe.model,
         settings=recipe.all_settings(),
@@ -80,11 +93,12 @@ def fit_model(data: Dataset, recipe: Recipe, unlabelled: pl.DataFrame | None = N
         seen_types=tuple(data.types.filter(data.y < len(classes)).unique().sort()),
         encoding=encoding,
         scorer=scorer,
-        calibration=_calibration(scorer, encoding, data, aside, recipe.false_alarm_rate or ranks.DEFAULT_RATE),
+        calibration=_calibration(scorer, encoding, data, aside, rate),
         asked_rate=recipe.false_alarm_rate,
-        fitted_rows=tuple(np.bincount(examples.y).tolist()),
+        fitted_rows=tuple(np.bincount(examples.y)[: len(classes)].tolist()),
         exemplars=examples.rows.values[examples.sample(0, EXEMPLARS)],
         fitted_sample=_fitted_sample(examples.rows[examples.y == 0], fitted.counts[fitted.y == 0]),
+        taught=fingerprints(encoding.encode(data.features.filter(taught))),
     )
 
 

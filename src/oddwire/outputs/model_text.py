@@ -16,6 +16,8 @@ from oddwire.outputs.model_figures import Grid, decimal, grids, headlines, share
 from oddwire.outputs.terminal import labelled, print_parts
 from oddwire.records.wording import counted, listed
 
+MOST_SUSPECTS = 20
+
 
 def _table(grid: Grid) -> Table:
     table = Table(box=None, pad_edge=False)
@@ -53,12 +55,24 @@ def print_model(model: Model) -> None:
         ("Features", f"{len(names)}: {listed(names, len(names), 24 if len(names) <= 24 else 6)}"),
         ("Promise", promise(model)),
     ]
+    if len(model.taught):
+        lines.append(("Taught", f"{counted(len(model.taught), 'more row')}, labelled on request"))
     if pooled := model.pooled_classes():
         why = f"too small for {percent(model.rate())}, so calibrated in a pool and given no say in what is novel"
         lines.append(("Pooled", f"{', '.join(pooled)}: {why}"))
     sizes = zip(model.classes, model.fitted_rows, map(len, model.calibration), strict=True)
     rows = [[name, f"{fitted:,}", f"{held:,}"] for name, fitted, held in sizes]
     print_parts(labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
+    if model.suspects:
+        _print_suspects(model.suspects.table())
+
+
+def _print_suspects(suspects: pl.DataFrame) -> None:
+    found = f"left out {counted(len(suspects), 'row')} whose label the consensus contradicts"
+    more = "; oddwire describe MODEL --suspects lists them all" * (len(suspects) > MOST_SUSPECTS)
+    rows = [[file, str(row), *names, f"{margin:.2f}"] for file, row, *names, margin in suspects[:MOST_SUSPECTS].rows()]
+    table = _table(Grid("", [name.title() for name in suspects.columns], rows))
+    print_parts("", labelled([("Audit", found + more)]), *([table] if rows else []))
 
 
 def print_evaluation(result: Evaluation) -> None:

@@ -56,7 +56,7 @@ class Knowledge:
         attacks = [(one.incident, part) for one in self.verdicts.standing() if one.attack for part in one.findings]
         before = self.judge() if attacks else None
         yield
-        if not (after := self.judge()) or not before:
+        if not before or not (after := self.judge()):
             return
         confirmed = {verdict.incident for verdict in self.verdicts.standing() if verdict.attack}
         for incident, finding in attacks:

@@ -54,11 +54,6 @@ def data_rows(rows: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
     return rows.filter(~is_header) if rows.select(is_header.any()).item() else rows
 
 
-def filled_rows(rows: pl.DataFrame) -> pl.DataFrame:
-    """Drop the rows whose every cell is empty."""
-    return rows if (filled := is_filled(rows)).all() else rows.filter(filled)
-
-
 def is_filled(rows: pl.DataFrame) -> pl.Series:
     filled = [
         _text(pl.nth(at)) != "" if kind == pl.String else pl.nth(at).is_not_null()
