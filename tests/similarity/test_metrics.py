@@ -11,11 +11,13 @@ import polars as pl
 import pytest
 from families import families, mutant
 
-from oddwire.similarity.executables import executable
+from oddwire.similarity import symbols
+from oddwire.similarity.executables import executable, look_packed
 from oddwire.similarity.metrics import METRICS, metric_named
 from oddwire.similarity.metrics.spamsum import scores
 from oddwire.similarity.noise import look_encrypted
 from oddwire.similarity.piecewise import digest
+from oddwire.similarity.profiles import MOST_GRAMS, profiles
 
 FOR_STRINGS = [name for name in METRICS if name != "structure"]
 
@@ -54,6 +56,14 @@ def test_jaccard_is_that_of_the_sets():
     sets = [{each[at : at + 3] for at in range(len(each) - 2)} for each in contents]
     expected = [[1 - len(one & other) / len(one | other) for other in sets] for one in sets]
     assert np.allclose(distances("jaccard", contents), expected, atol=0.005)
+
+
+def test_long_samples_are_profiled_in_pieces(monkeypatch):
+    contents = pl.Series([np.random.default_rng(0).bytes(6000) * 2, b"short"])
+    whole = profiles(contents, (3, 6))
+    monkeypatch.setattr(symbols, "BATCH", 5000)
+    assert (profiles(contents, (3, 6)) != whole).nnz == 0
+    assert whole[[0]].nnz <= MOST_GRAMS
 
 
 def test_ncd_follows_its_formula():
@@ -122,7 +132,7 @@ def windows_program(name, code, flags):
 
 
 def test_signs_of_packing():
-    packed = executable(windows_program(b"UPX1", np.random.default_rng(0).bytes(4096), 0xE0000020))
-    assert packed.signs_of_packing() == ["code of high entropy", "writable code", "few imports"]
-    assert packed.looks_packed()
-    assert not executable(windows_program(b".text", bytes(range(32)) * 128, 0x60000020)).looks_packed()
+    packed = windows_program(b"UPX1", np.random.default_rng(0).bytes(4096), 0xE0000020)
+    plain = windows_program(b".text", bytes(range(32)) * 128, 0x60000020)
+    assert executable(packed).signs_of_packing() == ["code of high entropy", "writable code", "few imports"]
+    assert look_packed(pl.Series([packed, plain, b"MZ" + packed[600:], b""])).tolist() == [True, False, False, False]

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from oddwire.outputs.terminal import labelled, print_parts
 from oddwire.records.wording import counted, listed
-from oddwire.similarity.clustering import ENCRYPTED, TOO_SHORT, Clustering
+from oddwire.similarity.clustering import ENCRYPTED, PACKED, TOO_SHORT, Clustering
 from oddwire.similarity.scoring import f_measure
 from oddwire.similarity.shared import shared_runs
 
@@ -43,10 +43,17 @@ def headlines(result: Clustering) -> list[tuple[str, str]]:
         lines.append(("Benefit", f"{result.benefit:.3f}, where 1 is a tree that agrees with every quartet"))
     if members["label"].drop_nulls().n_unique() > 1:
         lines.append(("F-measure", f"{f_measure(members):.3f} against the labels"))
-    if short := int((members["note"] == TOO_SHORT).sum()):
-        lines.append(("Too short", f"{counted(short, 'sample')}: the metric needs {result.space.metric.shortest:,}"))
-    if noise := int((members["note"] == ENCRYPTED).sum()):
-        lines.append(("Encrypted", f"{counted(noise, 'sample')}, or compressed: only what is left in clear can match"))
+    notes = {
+        TOO_SHORT: ("Too short", f"left out, since the metric needs {result.space.metric.shortest:,} bytes or tokens"),
+        PACKED: ("Packed", "executables whose code is hidden, so that their versions cannot be matched"),
+        ENCRYPTED: (
+            "Encrypted",
+            "they look random; only bytes in clear, or copied whole, can match",
+        ),
+    }
+    for note, (label, meaning) in notes.items():
+        if count := int((members["note"] == note).sum()):
+            lines.append((label, f"{counted(count, 'sample')}: {meaning}"))
     return lines
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.similarity.contract import Metric, Rows
+from oddwire.similarity.executables import look_packed
 from oddwire.similarity.methods import method_named
 from oddwire.similarity.metrics import metric_named
 from oddwire.similarity.noise import look_encrypted
@@ -15,7 +16,7 @@ from oddwire.similarity.symbols import are_tokens, lengths
 from oddwire.similarity.thresholds import Threshold, automatic
 from oddwire.similarity.trees import Linkage
 
-TOO_SHORT, ENCRYPTED = "too short", "looks encrypted"
+TOO_SHORT, PACKED, ENCRYPTED = "too short", "looks packed", "looks encrypted"
 LONGEST_PAYLOAD = 2048  # a set whose median sample is longer is one of files
 GLANCE, OPEN_ALIKE = 200, 0.6
 
@@ -103,11 +104,12 @@ def _distinct(samples: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
 
 def _screened(distinct: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     """Give a `point` to each sample that the metric can judge."""
-    sizes, is_noise = lengths(distinct["content"]), look_encrypted(distinct["content"])
-    is_short = pl.lit(pl.Series(sizes < metric.shortest))
-    is_compared = pl.Series((sizes >= metric.shortest) & ~(is_noise & (sizes > metric.longest_noise)))
+    contents, sizes = distinct["content"], lengths(distinct["content"])
+    signs = {TOO_SHORT: sizes < metric.shortest, PACKED: look_packed(contents), ENCRYPTED: look_encrypted(contents)}
+    looks_like_any = (signs[PACKED] | signs[ENCRYPTED]) & (sizes > metric.longest_noise)
+    is_compared = pl.Series(~signs[TOO_SHORT] & ~looks_like_any)
     return distinct.with_columns(
-        note=pl.when(is_short).then(pl.lit(TOO_SHORT)).when(pl.Series(is_noise)).then(pl.lit(ENCRYPTED)),
+        note=pl.coalesce(pl.when(pl.Series(is_shown)).then(pl.lit(note)) for note, is_shown in signs.items()),
         point=pl.when(is_compared).then(is_compared.cum_sum() - 1),
     )
 

@@ -3,13 +3,18 @@
 import io
 from typing import NamedTuple
 
+import numpy as np
 import pefile
+import polars as pl
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
+from numpy.typing import NDArray
 
-from oddwire.similarity.noise import entropy
+from oddwire.similarity.noise import MOST_BYTES, entropy
+from oddwire.similarity.symbols import are_tokens
 
 PACKED_ENTROPY = 7.0  # bits a byte; machine code stays under 6.8
+PLAIN_ENTROPY = 6.5  # of a whole file
 FEW_IMPORTS = 10
 PE_EXECUTE, PE_WRITE = 0x20000000, 0x80000000
 ELF_EXECUTE, ELF_WRITE = 1, 2
@@ -91,3 +96,13 @@ def executable(content: bytes) -> Executable | None:
         return parse(content) if parse else None
     except Exception:  # noqa: BLE001  on damaged headers, both libraries raise errors of every kind
         return None
+
+
+def look_packed(contents: pl.Series) -> NDArray[np.bool_]:
+    found = np.zeros(len(contents), bool)
+    if not are_tokens(contents):
+        for row in np.flatnonzero(np.any([contents.bin.starts_with(magic) for magic in PARSERS], axis=0)).tolist():
+            # Parsing is slow, and a file of low entropy cannot be mostly packed code.
+            program = executable(contents[row]) if entropy(contents[row][:MOST_BYTES]) > PLAIN_ENTROPY else None
+            found[row] = program and program.looks_packed()
+    return found

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from oddwire.similarity.symbols import are_tokens, batches, lengths, symbols
+from oddwire.similarity.symbols import are_tokens, batches, heads, lengths, symbols
 
 SHORTEST = 64  # fewer bytes than this seldom repeat, whatever they are
+MOST_BYTES = 1 << 20
 MOST_COINCIDENCE = 1.5  # times that of random bytes; Base64 has 4, text about 15
 
 
@@ -29,5 +30,5 @@ def _coincidence(contents: pl.Series) -> NDArray[np.float64]:
 def look_encrypted(contents: pl.Series) -> NDArray[np.bool_]:
     if are_tokens(contents):
         return np.zeros(len(contents), bool)
-    coincidence = np.concatenate([_coincidence(batch) for batch in batches(contents)])
+    coincidence = np.concatenate([_coincidence(batch) for batch in batches(heads(contents, MOST_BYTES))])
     return (lengths(contents) >= SHORTEST) & (coincidence < MOST_COINCIDENCE)

@@ -1,7 +1,7 @@
 """The n-grams of each sample, as a row of a sparse matrix."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from oddwire.similarity.contract import Distances, Rows
-from oddwire.similarity.symbols import batches, lengths, symbols
+from oddwire.similarity.symbols import batches, lengths, pieces, symbols
 
 WIDTH = 1 << 20  # columns, into which n-grams are hashed
 MOST_GRAMS = 8192  # a sample with more keeps those of least hash, as similar samples then keep the same
 COMMON = 16  # a column that one row in so many has is quicker to multiply as dense
 MIXER = np.uint32(0x9E3779B1)
+Tally: TypeAlias = tuple[Rows, NDArray[Any]]  # sorted keys, each a row above a hash, and their counts
 
 
 def mixed(numbers: NDArray[np.uint32]) -> NDArray[np.uint32]:
@@ -48,15 +49,30 @@ def as_matrix(rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any], h
     return sparse.csr_array((values.astype(np.float32), columns.astype(np.int32), starts), shape=(height, WIDTH))
 
 
+def _capped(keys: Rows, counts: NDArray[Any]) -> Tally:
+    rows = keys >> 32
+    sizes = np.bincount(rows)
+    kept = np.arange(len(keys)) - (np.cumsum(sizes) - sizes)[rows] < MOST_GRAMS
+    return keys[kept], counts[kept]
+
+
+def _least_keys(contents: pl.Series, size: int) -> Tally:
+    rows, _, hashes = grams(contents, size)
+    return _capped(*np.unique(rows << 32 | hashes, return_counts=True))
+
+
+def _merged(tallies: list[Tally]) -> Tally:
+    keys, places = np.unique(np.concatenate([keys for keys, _ in tallies]), return_inverse=True)
+    return _capped(keys, np.bincount(places, np.concatenate([counts for _, counts in tallies])))
+
+
 def profiles(contents: pl.Series, sizes: Sequence[int] = (3,)) -> sparse.csr_array:
     """How often each sample has each n-gram of these sizes."""
 
     def count(batch: pl.Series) -> sparse.csr_array:
-        found = (grams(batch, size) for size in sizes)
-        keys, counts = np.unique(np.concatenate([rows << 32 | hashes for rows, _, hashes in found]), return_counts=True)
-        rows = keys >> 32
-        kept = np.arange(len(keys)) - np.searchsorted(rows, np.arange(len(batch)))[rows] < MOST_GRAMS
-        matrix = as_matrix(rows[kept], keys[kept] % WIDTH, counts[kept], len(batch))
+        found = [_least_keys(piece, size) for size in sizes for piece in pieces(batch, overlap=size - 1)]
+        keys, counts = found[0] if len(found) == 1 else _merged(found)
+        matrix = as_matrix(keys >> 32, keys % WIDTH, counts, len(batch))
         matrix.sum_duplicates()
         return matrix
 

@@ -42,6 +42,12 @@ def batches(contents: pl.Series) -> Iterator[pl.Series]:
     return (contents[start:end] for start, end in pairwise([0, *starts.tolist(), len(contents)]))
 
 
+def pieces(contents: pl.Series, overlap: int) -> Iterator[pl.Series]:
+    """The same samples, `BATCH` symbols of each at a time."""
+    cut = contents.list.slice if are_tokens(contents) else contents.bin.slice
+    return (cut(start, BATCH + overlap) for start in range(0, lengths(contents).max(initial=1), BATCH))
+
+
 def as_bytes(contents: pl.Series) -> list[bytes]:
     """Two bytes stand for a token."""
     if not are_tokens(contents):

@@ -1,17 +1,15 @@
 """Chooses the threshold, by clustering a sample of the set at many and judging each result."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from oddwire.similarity.contract import Distances, Rows
 from oddwire.similarity.methods.upgma import UPGMA
 from oddwire.similarity.space import Method, Space, some
 
-PILOT, SLOW_PILOT, STEPS = 1500, 700, 40
+PILOT, STEPS = 700, 40
 LEAST_SHARE = 0.25  # of the metric's `unrelated`; to part samples that are closer still is to split hairs
 LEAST_YOUDEN = 0.5  # labels that agree less with any clustering, such as folders by date, are no guide
 
@@ -21,11 +19,18 @@ class Threshold(NamedTuple):
     source: str  # given, labels or distances
 
 
+class RocPoint(NamedTuple):
+    """A clustering as a classifier of pairs, which should join those of one label."""
+
+    f1: float
+    youden: float  # the height above the ROC's diagonal
+
+
 def _margin(distances: Distances, groups: Rows, unrelated: float) -> float:
     """How much nearer a sample is to its own group than to the next, on average.
 
-    The silhouette divides this by the greater distance, and so prefers a few near copies to the family that holds
-    them. Its square root does not. A lone group is set against one halfway to `unrelated`.
+    The silhouette prefers a few near copies to the family that holds them. So this is not scaled by the distances,
+    and small groups count less. A lone group is set against one halfway to `unrelated`.
     """
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rows = np.arange(len(groups))
@@ -33,8 +38,7 @@ def _margin(distances: Distances, groups: Rows, unrelated: float) -> float:
     own = sums[groups, rows] / np.maximum(sizes[groups] - 1, 1)
     sums[groups, rows] = np.inf
     other = (sums / sizes[:, None]).min(axis=0) if len(sizes) > 1 else (own + unrelated) / 2
-    margins = (other - own) / np.sqrt(np.maximum(other, own).clip(min=1e-6))
-    return float((margins * (sizes[groups] > 1)).mean())
+    return float(((other - own) * (1 - sizes[groups] ** -0.5)).mean())
 
 
 def _pairs(*keys: Rows) -> int:
@@ -42,35 +46,44 @@ def _pairs(*keys: Rows) -> int:
     return int((sizes * (sizes - 1)).sum())
 
 
-def _youden(classes: Rows, groups: Rows) -> float:
-    """The height above the ROC's diagonal: the share of like pairs that are joined, less that of unlike pairs."""
-    like, unlike = _pairs(classes), len(classes) * (len(classes) - 1) - _pairs(classes)
-    joined = _pairs(classes, groups)
-    return joined / like - (_pairs(groups) - joined) / unlike if like and unlike else 0
+def _roc(classes: Rows, groups: Rows) -> RocPoint:
+    like, joined, hits = _pairs(classes), _pairs(groups), _pairs(classes, groups)
+    unlike = len(classes) * (len(classes) - 1) - like
+    return (
+        RocPoint(2 * hits / (like + joined), hits / like - (joined - hits) / unlike)
+        if hits and unlike
+        else RocPoint(0, 0)
+    )
 
 
-def _best(steps: NDArray[np.float64], judge: Callable[[float], float]) -> tuple[float, float]:
+def _best(scores: list[float]) -> int:
     """Of thresholds that do equally well, the middle one."""
-    scores = np.array([judge(step) for step in steps])
-    best = steps[scores >= scores.max() - 1e-6]
-    return round(float(best[len(best) // 2]), 3), scores.max()
+    best = np.flatnonzero(np.array(scores) >= max(scores) - 1e-6)
+    return int(best[len(best) // 2])
+
+
+def _from_labels(space: Space, method: Method, classes: Rows) -> Threshold | None:
+    if len(np.unique(classes[classes >= 0])) < 2:
+        return None
+    rows, steps = some(np.flatnonzero(classes >= 0), PILOT), [step / 100 for step in range(1, 100, 2)]
+    pilot = space.part(rows)
+    curve = [_roc(classes[rows], method.group(pilot, step).groups) for step in steps]
+    best = _best([point.f1 for point in curve])
+    return Threshold(steps[best], "labels") if curve[best].youden >= LEAST_YOUDEN else None
+
+
+def _from_distances(space: Space, method: Method) -> Threshold:
+    pilot, unrelated = space.part(some(np.arange(len(space)), PILOT)), space.metric.unrelated
+    steps = (np.linspace(LEAST_SHARE, 1, STEPS) * unrelated).round(3).tolist()
+    if len(pilot) < 2:
+        return Threshold(steps[0], "distances")
+    margins = [_margin(pilot.matrix, method.group(pilot, step).groups, unrelated) for step in steps]
+    return Threshold(steps[_best(margins)], "distances")
 
 
 def automatic(space: Space, method: Method, classes: Rows) -> Threshold:
     """`classes` numbers each sample's label, and is negative where it has none."""
-    group = (UPGMA if method.is_slow else method).group
-    unrelated, most = space.metric.unrelated, SLOW_PILOT if space.metric.is_slow else PILOT
-    if len(space) < 2:
-        return Threshold(round(LEAST_SHARE * unrelated, 3), "distances")
     if space.is_small:
         _ = space.matrix  # the pilots then take theirs from it
-    if len(np.unique(classes[classes >= 0])) > 1:
-        rows = some(np.flatnonzero(classes >= 0), most)
-        known = space.part(rows)
-        steps = np.arange(1, 100, 2) / 100
-        value, youden = _best(steps, lambda step: _youden(classes[rows], group(known, step).groups))
-        if youden >= LEAST_YOUDEN:
-            return Threshold(value, "labels")
-    pilot = space.part(some(np.arange(len(space)), most))
-    steps = (np.linspace(LEAST_SHARE, 1, STEPS) * unrelated).round(3)
-    return Threshold(_best(steps, lambda at: _margin(pilot.matrix, group(pilot, at).groups, unrelated))[0], "distances")
+    tried = UPGMA if method.is_slow else method
+    return _from_labels(space, tried, classes) or _from_distances(space, tried)

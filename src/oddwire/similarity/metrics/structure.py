@@ -34,4 +34,4 @@ def _structures(contents: pl.Series) -> sparse.csr_array:
     return unit_rows(sparse.csr_array(hasher.transform(rows) if rows else (0, WIDTH), dtype=np.float32))
 
 
-STRUCTURE = Metric(_structures, cosine_distances, unrelated=0.4, shortest=64, takes_tokens=False)
+STRUCTURE = Metric(_structures, cosine_distances, unrelated=0.4, shortest=64, longest_noise=0, takes_tokens=False)
