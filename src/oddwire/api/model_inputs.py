@@ -42,6 +42,9 @@ class Tables:
             with closing(ahead(read_table(source), 1)) as batches:
                 yield from ((source.name, with_duration(rows)) for rows in batches)
 
+    def filled(self, rows: pl.DataFrame) -> pl.Series:
+        return is_filled(rows)
+
     def whole(self) -> pl.DataFrame:
         """Empty rows are left out. Only predictions, which must line up with their table, have a use for them."""
         return self.placed()[0]

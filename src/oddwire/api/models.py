@@ -14,6 +14,7 @@ import polars as pl
 from oddwire.api.label_audit import audited
 from oddwire.api.label_sheets import answers_in
 from oddwire.api.model_inputs import Data, Tables, about, classes_in, cost_matrix, labels_in, load_model, statuses, warn
+from oddwire.api.sample_inputs import Samples, prepared, to_judge, to_learn_from
 from oddwire.conformal import ranks
 from oddwire.errors import OddwireError
 from oddwire.evaluation.costs import Costs
@@ -21,24 +22,25 @@ from oddwire.evaluation.drift import TableWatch
 from oddwire.evaluation.folds import compared, tuned
 from oddwire.evaluation.metrics import Evaluation, evaluation_of, outcomes_of
 from oddwire.evaluation.profile import profile_of
-from oddwire.features.dataset import TableOptions, prepare
+from oddwire.features.dataset import Dataset, Intake, TableOptions, prepare
 from oddwire.models.c45.tree import DecisionTree
 from oddwire.models.correcting import Corrected
 from oddwire.models.explaining import reasons
 from oddwire.models.files import write_model
 from oddwire.models.model import PREDICTIONS, Model
 from oddwire.models.recipe import Recipe
+from oddwire.models.samples.recipe import SampleRecipe
 from oddwire.models.training import fit_model, with_rare_classes_handled
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_arff, write_csv, writer_for
 from oddwire.readers.inputs import PathLike
-from oddwire.readers.labelled.header import is_filled
 from oddwire.records.changes import ChangeWarning
 from oddwire.records.wording import counted
 
 __all__ = ["calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"]
 
 USUAL_RIVALS = ("default", "forest", "logistic", "c45", "naive-bayes", "strangeness")
+SAMPLE_RIVALS = ("default", "forest", "svm")
 
 
 class TrainOptions(TypedDict, total=False):
@@ -81,23 +83,29 @@ def train(
     unlabelled: Data | None = None,
     labels: Data | None = None,
     audit_labels: bool = False,
+    kind: str | None = None,
+    text: Sequence[str] = (),
     **options: Unpack[TrainOptions],
 ) -> Model:
     """Fit and calibrate a model. With `tune`, settings that are lists are searched, or else the model's own grid.
 
     `labels` are the filled-in sheets of `propose`. With `audit_labels`, the model's `suspects` are left out.
+    Samples are recognised by content, or named by their `kind` or a table's `text` columns; `labels` is their file.
     """
     grid = {name: value for name, value in (settings or {}).items() if isinstance(value, list | tuple)}
     if grid and not tune:
         raise OddwireError(f"{next(iter(grid))} has several values; say with --tune what to choose one for")
     fixed = {name: value for name, value in (settings or {}).items() if name not in grid}
-    table_options, recipe = _sorted_out(options, model=model, settings=fixed)
-    tables, (extra, sheets) = Tables(data), (None if more is None else Tables(more) for more in (unlabelled, labels))
+    tables = to_learn_from(data, kind, text, labels)
+    table_options, recipe = _sorted_out(tables, options, model=model, settings=fixed)
+    extra, sheets = (None if more is None else Tables(more) for more in (unlabelled, labels))
+    if isinstance(tables, Samples) and (extra or audit_labels):
+        raise OddwireError("--unlabelled and --audit-labels are for tables, not samples")
     with ExitStack() as stack:
         file = stack.enter_context(whole_file(Path(output), statuses(tables, extra, sheets, costs))) if output else None
         rows, places = tables.placed()
-        dataset, intake = prepare(rows, table_options, needs_labels=not recipe.learner.one_class)
-        answers = answers_in(sheets, dataset) if sheets else None
+        dataset, intake, recipe = _prepared(tables, rows, table_options, recipe, recipe.learner.one_class)
+        answers = answers_in(sheets, dataset) if sheets and not isinstance(tables, Samples) else None
         dataset, suspects = audited(dataset, rows, places, recipe.seed) if audit_labels else (dataset, None)
         del rows, places  # the table's text is far larger than all else
         dataset = with_rare_classes_handled(dataset, recipe)
@@ -113,15 +121,16 @@ def train(
 
 def predict(model: Model | PathLike, data: Data, **options: Unpack[PredictOptions]) -> pl.DataFrame:
     """Return a prediction for each row, in order. If the rows drift, a `ChangeWarning` says where and how."""
-    return pl.concat(_predictions(load_model(model), Tables(data), **options))
+    fitted = load_model(model)
+    return pl.concat(_predictions(fitted, to_judge(fitted, data), **options))
 
 
 def write_predictions(
     model: Model | PathLike, data: Data, output: PathLike | BinaryIO, **options: Unpack[PredictOptions]
 ) -> dict[str, int]:
     """Stream the predictions to a file, or as CSV to an open stream. Return the counts of `rows`, `alarm`, `novel`."""
-    tables, counts = Tables(data), dict.fromkeys(("rows", "alarm", "novel"), 0)
-    batches = _predictions(load_model(model), tables, **options)
+    fitted, counts = load_model(model), dict.fromkeys(("rows", "alarm", "novel"), 0)
+    batches = _predictions(fitted, tables := to_judge(fitted, data), **options)
     write = writer_for(Path(output)) if isinstance(output, str | os.PathLike) else write_csv
     # Names of classes may hold spaces, which these two would put between them.
     flat = [pl.col(pl.List(pl.String)).list.join("|")] if write in (write_csv, write_arff) else []
@@ -135,7 +144,7 @@ def write_predictions(
     with ExitStack() as stack:
         if isinstance(output, str | os.PathLike):
             output = stack.enter_context(whole_file(Path(output), statuses(tables, model)))
-        write(tallied(), _no_predictions(options.get("explain", False)).with_columns(flat).schema, output)
+        write(tallied(), _no_predictions(fitted, options.get("explain", False)).with_columns(flat).schema, output)
     return counts
 
 
@@ -144,46 +153,57 @@ def evaluate(
     data: Data,
     *,
     label: str | None = None,
+    labels: PathLike | None = None,
     false_alarm_rate: float | None = None,
     costs: Costs | PathLike | None = None,
     prevalence: float | None = None,
     report: PathLike | None = None,
 ) -> Evaluation:
     """Measure a model on a labelled table. `costs` is a matrix, its file or "kdd"; `report` an HTML file to write."""
-    fitted, tables = load_model(model), Tables(data)
+    tables = to_judge(fitted := load_model(model), data, labels)
     rate, matrix, rows = _rate(fitted, false_alarm_rate), cost_matrix(costs), tables.whole()
     if (types := labels_in(rows, fitted, label)) is None:
-        raise OddwireError("found no labels to measure against; name their column with --label")
+        how = (
+            "sort the samples into folders, or give --labels" if fitted.of_samples else "name their column with --label"
+        )
+        raise OddwireError(f"found no labels to measure against; {how}")
     if types.has_nulls():
         warn(f"left out {counted(types.null_count(), 'row')} with no label")
     numbers, watch = types.is_not_null().arg_true().to_numpy() + 1, TableWatch(fitted)
     rows, types = rows.filter(types.is_not_null()), types.drop_nulls()
     outcomes = outcomes_of(fitted, fitted.predict(rows, rate), types, fitted.labelling.classes(types))
     watch.add(rows, outcomes, numbers, outcomes["truth"])
-    if outcomes["is_attack"].all():
+    if outcomes["is_attack"].all() and fitted.has_normal:
         warn(f"no row is labelled {fitted.classes[0]}, so all count as attacks")
     evaluation = replace(evaluation_of(fitted, outcomes, rate, matrix, prevalence), change=watch.change())
     if report:
         from oddwire.outputs.model_report import model_report
 
         profile = profile_of(fitted.encoding.encode(rows), outcomes["truth"])
-        with whole_file(Path(report), statuses(tables, model, costs)) as file:
+        with whole_file(Path(report), statuses(tables, model, costs, labels)) as file:
             file.write(model_report(evaluation, profile, [source.name for source in tables.inputs]))
     return evaluation
 
 
 def compare(
     data: Data,
-    models: Sequence[str] = USUAL_RIVALS,
+    models: Sequence[str] = (),
     *,
     folds: int = 5,
     rank_by: str = "accuracy",
     costs: Costs | PathLike | None = None,
+    kind: str | None = None,
+    text: Sequence[str] = (),
+    labels: PathLike | None = None,
     **options: Unpack[TrainOptions],
 ) -> pl.DataFrame:
     """Rank models, the best first, by cross-validation on the same folds of the table's distinct rows."""
-    plans = [_sorted_out(options, model=name) for name in dict.fromkeys(models or USUAL_RIVALS)]
-    dataset = with_rare_classes_handled(prepare(Tables(data).whole(), plans[0][0])[0], plans[0][1])
+    tables = to_learn_from(data, kind, text, labels)
+    if labels and not isinstance(tables, Samples):
+        raise OddwireError("--labels is for samples; name a table's column with --label")
+    models = models or (SAMPLE_RIVALS if isinstance(tables, Samples) else USUAL_RIVALS)
+    plans = [_sorted_out(tables, options, model=name) for name in dict.fromkeys(models)]
+    dataset = with_rare_classes_handled(_prepared(tables, tables.whole(), *plans[0], one_class=False)[0], plans[0][1])
     return compared(dataset, [recipe for _, recipe in plans], folds, cost_matrix(costs), rank_by)
 
 
@@ -193,10 +213,11 @@ def calibrate(
     output: PathLike | None = None,
     *,
     label: str | None = None,
+    labels: PathLike | None = None,
     false_alarm_rate: float | None = None,
 ) -> Model:
     """Recalibrate the alarms on new normal rows. If the table has labels, its other rows are left out."""
-    fitted, tables = load_model(model), Tables(data)
+    tables = to_judge(fitted := load_model(model), data, labels)
     rows = tables.whole()
     if (types := labels_in(rows, fitted, label)) is not None:
         is_normal = (fitted.labelling.classes(types) == fitted.classes[0]).fill_null(False)
@@ -205,7 +226,7 @@ def calibrate(
         rows = rows.filter(is_normal)
     fitted = fitted.recalibrated(rows, false_alarm_rate)
     if output:
-        with whole_file(Path(output), statuses(tables, model)) as file:
+        with whole_file(Path(output), statuses(tables, model, labels)) as file:
             write_model(fitted, file)
     _rate(fitted, None)
     return fitted
@@ -220,13 +241,27 @@ def rules(model: Model | PathLike) -> list[str]:
     return fitted.scorer.rules(fitted.encoding, fitted.classes)
 
 
-def _sorted_out(options: Mapping[str, Any], **more: Any) -> tuple[TableOptions, Recipe]:
+def _sorted_out(tables: Tables, options: Mapping[str, Any], **more: Any) -> tuple[TableOptions, Recipe]:
     of_table = {name: value for name, value in options.items() if name in TableOptions.__dataclass_fields__}
-    return TableOptions(**of_table), Recipe(**{name: options[name] for name in options.keys() - of_table}, **more)
+    rest = {name: options[name] for name in options.keys() - of_table} | more
+    recipe = SampleRecipe(encoding=tables.encoding, **rest) if isinstance(tables, Samples) else Recipe(**rest)
+    return TableOptions(**of_table), recipe
+
+
+def _prepared(tables: Tables, rows: pl.DataFrame, options: TableOptions, recipe: Recipe, one_class: bool) -> tuple[Dataset, Intake, Recipe]:
+    if isinstance(tables, Samples) and isinstance(recipe, SampleRecipe):
+        dataset, intake, encoding = prepared(rows, tables.encoding, options, one_class)
+        return dataset, intake, replace(recipe, encoding=encoding)
+    return *prepare(rows, options, needs_labels=not one_class), recipe
 
 
 def _rate(model: Model, asked: float | None) -> float:
-    if (rate := model.rate(asked)) > ranks.DEFAULT_RATE and asked is None and model.asked_rate is None:
+    if (
+        (rate := model.rate(asked)) > ranks.DEFAULT_RATE
+        and asked is None
+        and model.asked_rate is None
+        and model.has_normal
+    ):
         warn(
             f"with {counted(len(model.calibration[0]), 'normal calibration row')} the model can promise only "
             f"{ranks.percent(rate)} false alarms; 1% takes {ranks.rows_needed(ranks.DEFAULT_RATE)}"
@@ -234,8 +269,9 @@ def _rate(model: Model, asked: float | None) -> float:
     return rate
 
 
-def _no_predictions(explain: bool) -> pl.DataFrame:
-    return pl.DataFrame(schema={**PREDICTIONS, **({"reasons": pl.List(pl.String)} if explain else {})})
+def _no_predictions(model: Model, explain: bool) -> pl.DataFrame:
+    sample = {"sample": pl.String()} if model.of_samples else {}
+    return pl.DataFrame(schema={**sample, **PREDICTIONS, **({"reasons": pl.List(pl.String)} if explain else {})})
 
 
 def _predictions(
@@ -247,22 +283,26 @@ def _predictions(
 ) -> Iterator[pl.DataFrame]:
     """Yield at least one batch."""
     rate = _rate(model, false_alarm_rate)
+    if explain and model.of_samples:
+        raise OddwireError("--explain names a table's columns, and this is a model of samples")
+    if false_discovery_rate is not None and not model.has_normal:
+        raise OddwireError("a false-discovery rate takes a model with a normal class")
     threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
     empty, done, watch = 0, 0, TableWatch(model)
     for name, rows in tables.batches():
-        filled = is_filled(rows)
+        filled = tables.filled(rows)
         with about(name):
             judged = model.predict(rows, rate, threshold)
             judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
             kept, numbers = rows.filter(filled), done + 1 + np.flatnonzero(filled.to_numpy())
             watch.add(kept, judged.filter(filled), numbers, classes_in(kept, model))
         empty, done = empty + len(rows) - len(kept), done + len(rows)
-        yield judged
+        yield rows.select(pl.col("sample").cast(pl.String)).hstack(judged) if model.of_samples else judged
     if change := watch.change():
         warnings.warn(ChangeWarning(change), stacklevel=3)
     if empty:
         warn(f"judged {counted(empty, 'empty row')} too, so that the predictions line up with the table")
-    yield _no_predictions(explain)
+    yield _no_predictions(model, explain)
 
 
 def _threshold(model: Model, tables: Tables, false_discovery_rate: float) -> float:

@@ -17,7 +17,8 @@ def _in_panel(panel: str, metavar: str | None, text: str) -> Any:
 Tables = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...", help="CSV, ARFF, Parquet, workbooks or flow logs, plain or compressed; - for standard input."
+        metavar="DATA...",
+        help="CSV, ARFF, Parquet, workbooks, flow logs or samples, plain or compressed; - for standard input.",
     ),
 ]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A file that train or calibrate wrote.")]
@@ -41,6 +42,17 @@ Classes = Annotated[
 Drop = Annotated[list[str] | None, _in_panel("Table", "COLUMN", "Do not use this column. May repeat.")]
 Keep = Annotated[list[str] | None, _in_panel("Table", "COLUMN", "Use this id, address or time after all. May repeat.")]
 Categorical = Annotated[list[str] | None, _in_panel("Table", "COLUMN", "Its numbers are codes. May repeat.")]
+
+Kind = Annotated[
+    str | None,
+    _in_panel(
+        "Samples", "KIND", "streams, requests, files, traces, trace, lines, reports or table; by default recognised."
+    ),
+]
+Text = Annotated[list[str] | None, _in_panel("Samples", "COLUMN", "Take this column's text as the sample. May repeat.")]
+Labels = Annotated[
+    str | None, _in_panel("Samples", "FILE", "A name and a label on each line, or a label for each trace.")
+]
 
 Select = Annotated[str | None, _in_panel("Fit", "METHOD", "Select features by rfe, chi2 or mutual-information.")]
 Features = Annotated[int | None, _in_panel("Fit", "N", "How many features --select keeps; by default half.")]

@@ -27,6 +27,9 @@ def train(
     drop: option.Drop = None,
     keep: option.Keep = None,
     categorical: option.Categorical = None,
+    kind: option.Kind = None,
+    text: option.Text = None,
+    labels: option.Labels = None,
     settings: option.Settings = None,
     tune: option.Tune = None,
     folds: option.Folds = 3,
@@ -43,7 +46,7 @@ def train(
     calibration_share: option.CalibrationShare = 0.25,
     seed: option.Seed = 0,
 ) -> None:
-    """Fit and calibrate a model on a labelled table."""
+    """Fit and calibrate a model on a labelled table, or on samples."""
     options = _given(locals(), settings=dict(map(_setting, settings or ())))
     from oddwire.outputs.model_text import print_model
 
@@ -80,8 +83,9 @@ def evaluate(
         float | None, typer.Option(metavar="SHARE", help="Give the precision if this share of rows were attacks.")
     ] = None,
     label: option.Label = None,
+    labels: option.Labels = None,
 ) -> None:
-    """Measure a model on a labelled table."""
+    """Measure a model on a labelled table, or on samples."""
     evaluation = oddwire.evaluate(**_given(locals()))
     from oddwire.outputs.model_text import evaluation_json, print_evaluation
 
@@ -112,6 +116,9 @@ def compare(
     drop: option.Drop = None,
     keep: option.Keep = None,
     categorical: option.Categorical = None,
+    kind: option.Kind = None,
+    text: option.Text = None,
+    labels: option.Labels = None,
     select: option.Select = None,
     features: option.Features = None,
     rare: option.Rare = "keep",
@@ -135,6 +142,7 @@ def calibrate(
     output: option.NewModel,
     false_alarm_rate: option.Rate = None,
     label: option.Label = None,
+    labels: option.Labels = None,
 ) -> None:
     """Recalibrate a model's alarms on new normal rows."""
     fitted = oddwire.calibrate(**_given(locals()))

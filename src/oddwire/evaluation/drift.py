@@ -67,6 +67,8 @@ class TableWatch:
 
     def add(self, rows: pl.DataFrame, judged: pl.DataFrame, numbers: Integers, classes: pl.Series | None) -> None:
         """Take the next rows, with their predictions, their numbers and, if they have labels, their classes."""
+        if not self._model.has_normal:
+            return
         self._labelled &= classes is not None
         normal = self._presumed(judged) if classes is None else classes.eq_missing(self._model.classes[0]).to_numpy()
         if not len(places := np.flatnonzero(normal)):

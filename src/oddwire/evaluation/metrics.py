@@ -65,7 +65,7 @@ class Evaluation:
 
 def outcomes_of(model: Model, predictions: pl.DataFrame, types: pl.Series, truths: pl.Series) -> pl.DataFrame:
     """Set the truth beside the predictions, in the model's own names for the classes."""
-    normal, attacks = model.classes[0], model.classes[1:] or (ATTACK,)
+    normal, attacks = model.labelling.normal, model.classes[model.has_normal :] or (ATTACK,)
     spellings = {name.casefold(): name for name in model.classes}
     lumped = attacks[0] if len(attacks) == 1 and attacks[0].casefold() in ANY_ATTACK else None
     truths = truths.replace({name: spellings.get(name.casefold(), lumped or name) for name in truths.unique()})
@@ -91,6 +91,8 @@ def evaluation_of(
     if prevalence is not None and not 0 < prevalence < 1:
         raise OddwireError(f"a prevalence lies between 0 and 1, like 0.001, and {prevalence:g} does not")
     shares = outcomes.select(**{name: share.mean() for name, share in _SHARES.items()}).row(0, named=True)
+    if not model.has_normal:  # all is an alarm, which says nothing
+        shares |= {"accuracy": shares["class_accuracy"], "recall": None, "precision": None, "unseen_recall": None}
     pairs = outcomes.group_by("truth", "label").len().sort("truth", "label").rows()
     names = [*dict.fromkeys([*model.classes, *(name for pair in pairs for name in pair[:2])])]
     confusion = {truth: dict.fromkeys(names, 0) for truth in names}

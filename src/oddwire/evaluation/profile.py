@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddwire.features.dataset import equal_rows
 from oddwire.features.encoding import Inputs
+from oddwire.models.model import fingerprints
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Profile:
 
 def profile_of(rows: Inputs, truths: pl.Series) -> Profile:
     table = pl.DataFrame(rows.values, rows.encoding.names, orient="row").fill_nan(None)
-    groups = pl.DataFrame({"class": truths, "group": equal_rows(table)[1]})
+    groups = pl.DataFrame({"class": truths, "group": fingerprints(rows)})
     classes = groups.group_by("class").agg(rows=pl.len(), distinct=pl.n_unique("group"))
     features = [
         {

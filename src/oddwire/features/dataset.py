@@ -39,7 +39,7 @@ class Dataset:
     types: pl.Series
     """Each row's label, before it became a class."""
     y: Integers
-    """Positions in `classes`, which begins with the normal one."""
+    """Positions in `classes`, which begins with the normal one. Only samples may have none."""
     counts: Integers
     """How often the row stood in the table."""
     groups: Integers
@@ -98,18 +98,22 @@ def prepare(rows: pl.DataFrame, options: TableOptions, needs_labels: bool = True
     labelled = (types := labelling.known(types)).is_not_null()
     # Most work is saved by merging equal rows before their text is read.
     others = rows.drop(label or []).filter(labelled)
-    others, types, counts = _distinct(others, types.drop_nulls(), np.ones(len(others), int))
+    others, types, counts = distinct_rows(others, types.drop_nulls(), np.ones(len(others), int))
     is_normal = labelling.classes(types) == labelling.normal
     features, dropped = _features(others, rows.columns, types, is_normal, options)
-    features, types, counts = _distinct(features, types, counts)
-
-    named = labelling.classes(types)
-    classes = tuple(dict.fromkeys([labelling.normal, *named.unique().sort()]))
-    if len(classes) > MOST_CLASSES:
-        raise OddwireError(f"column {label!r} has {len(classes):,} classes, too many for a label; try --classes binary")
-    y = named.cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
-    data = Dataset(features, types, y, counts, equal_rows(features)[1], classes, labelling)
+    data = dataset_of(*distinct_rows(features, types, counts), labelling)
     return data, Intake(data_set_of(rows.columns), len(rows), int((~labelled).sum()), len(data), label, dropped)
+
+
+def dataset_of(features: pl.DataFrame, types: pl.Series, counts: Integers, labelling: Labelling) -> Dataset:
+    named = labelling.classes(types)
+    classes = tuple(sorted(named.unique().sort(), key=lambda name: name != labelling.normal))
+    if len(classes) > MOST_CLASSES:
+        raise OddwireError(
+            f"column {types.name!r} has {len(classes):,} classes, too many for a label; try --classes binary"
+        )
+    y = named.cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
+    return Dataset(features, types, y, counts, equal_rows(features)[1], classes, labelling)
 
 
 def equal_rows(rows: pl.DataFrame) -> tuple[Integers, Integers]:
@@ -119,7 +123,7 @@ def equal_rows(rows: pl.DataFrame) -> tuple[Integers, Integers]:
     return first[order], np.argsort(order)[numbers]
 
 
-def _distinct(rows: pl.DataFrame, types: pl.Series, counts: Integers) -> tuple[pl.DataFrame, pl.Series, Integers]:
+def distinct_rows(rows: pl.DataFrame, types: pl.Series, counts: Integers) -> tuple[pl.DataFrame, pl.Series, Integers]:
     if not rows.width:
         raise OddwireError("no column is left to learn from; --keep names one to use all the same")
     first, numbers = equal_rows(rows.with_columns(types))

@@ -67,6 +67,10 @@ class Encoding:
         columns = map(_encoded, self.columns_in(rows), self.features)
         return Inputs(self, pl.DataFrame([*columns]).to_numpy(order="c"))
 
+    def trial(self, exemplars: Floats) -> "Inputs":
+        """A row to try a model with."""
+        return Inputs(self, exemplars[:1])
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -81,6 +85,11 @@ class Inputs:
 
     def __getitem__(self, rows: slice | Flags | Integers) -> "Inputs":
         return Inputs(self.encoding, self.values[rows])
+
+    @property
+    def identity(self) -> Floats:
+        """Equal for equal rows only."""
+        return self.filled
 
     @cached_property
     def filled(self) -> Floats:

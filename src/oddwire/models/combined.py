@@ -77,15 +77,15 @@ def fit(
         parts.append(neighbours.fit_distances(fitted, prototypes or 1, ATTACK_PROTOTYPES))
     if bins:
         parts.append(bayes.fit_density(fitted, bins=bins))
-    return Combined(tuple(parts), tuple(_yardsticks(part, unseen) for part in parts), power)
+    return Combined(tuple(parts), tuple(yardsticks_of(part, unseen) for part in parts), power)
 
 
-def _yardsticks(part: Scorer, unseen: Examples) -> tuple[Yardstick, ...]:
+def yardsticks_of(part: Scorer, unseen: Examples, fewest: int = 1) -> tuple[Yardstick, ...]:
     """A class too small to spare rows is measured by those of all the classes."""
     strangeness = part.score(unseen.rows).strangeness
     own = strangeness[np.arange(len(unseen.y)), unseen.y]
     members = (unseen.y == number for number in range(strangeness.shape[1]))
-    return tuple(Yardstick.of(own[rows] if rows.any() else own) for rows in members)
+    return tuple(Yardstick.of(own[rows] if rows.sum() >= fewest else own) for rows in members)
 
 
 LEARNER = Learner(fit, {"rounds": (40, 120), "power": (1.0, 2.0, 4.0)})

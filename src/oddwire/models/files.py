@@ -15,13 +15,15 @@ import numpy as np
 
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Intake
-from oddwire.features.encoding import Encoding, Feature, Inputs
+from oddwire.features.encoding import Encoding, Feature
 from oddwire.features.labels import Labelling
 from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm, trees
 from oddwire.models.auditing import Suspects
 from oddwire.models.c45.tree import DecisionTree
 from oddwire.models.correcting import Corrected
 from oddwire.models.model import Model
+from oddwire.models.samples import rarity, vectors
+from oddwire.models.samples.encoding import SampleEncoding
 
 FORMAT, VERSION, DOCUMENT = "oddwire-model", 1, "model.json"
 KINDS: dict[str, Any] = {
@@ -44,6 +46,12 @@ KINDS: dict[str, Any] = {
     "combined": combined.Combined,
     "corrected": Corrected,
     "yardstick": combined.Yardstick,
+    "sample-encoding": SampleEncoding,
+    "gram-rarity": rarity.Rarity,
+    "gram-vocabulary": vectors.Vocabulary,
+    "gram-neighbours": vectors.Nearest,
+    "gram-linear": vectors.Linear,
+    "gram-forest": vectors.Voting,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
@@ -83,7 +91,7 @@ def read_model(file: IO[bytes], name: str) -> Model:
                 raise OddwireError(f"{name} is a model of version {document['version']}; upgrade Oddwire to use it")
             model: Model = _built(document["model"], archive)
         # A trial, so that parts that do not fit together fail here.
-        shape = model.scorer.score(Inputs(model.encoding, model.exemplars[:1])).strangeness.shape
+        shape = model.scorer.score(model.encoding.trial(model.exemplars)).strangeness.shape
         if not shape[1] == len(model.classes) == len(model.calibration):
             raise ValueError("the classes differ in number")
     except (*_DAMAGE, MemoryError):

@@ -18,6 +18,7 @@ from oddwire.features.encoding import Encoding, Inputs
 from oddwire.features.labels import ATTACK, Labelling
 from oddwire.models.auditing import Suspects
 from oddwire.models.contract import Scorer, Scores
+from oddwire.models.samples.encoding import SampleEncoding
 
 ROWS_AT_ONCE = 4096
 PREDICTIONS = pl.Schema(
@@ -44,7 +45,7 @@ def scored(scorer: Scorer, rows: Inputs) -> Scores:
 def fingerprints(rows: Inputs) -> Integers:
     """A hash of each row that, unlike a library's, is the same in every release."""
     hashes = np.zeros(len(rows), np.uint64)
-    for bits in np.ascontiguousarray(rows.filled.T).view(np.uint32):
+    for bits in np.ascontiguousarray(rows.identity.T).view(np.uint32):
         hashes = (hashes ^ (hashes >> np.uint64(29)) ^ bits) * np.uint64(0x9E3779B97F4A7C15)
     return hashes
 
@@ -76,11 +77,24 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.name}: {', '.join(self.classes)}; {ranks.percent(self.rate())} false alarms>"
 
+    @property
+    def of_samples(self) -> bool:
+        return isinstance(self.encoding, SampleEncoding)
+
+    @property
+    def has_normal(self) -> bool:
+        """A model of samples may know only families. Then all is an alarm, and the rate is that of false novelty."""
+        return self.classes[0] == self.labelling.normal
+
+    @property
+    def resolving_rows(self) -> int:
+        return len(self.calibration[0]) if self.has_normal else sum(map(len, self.calibration))
+
     def rate(self, asked: float | None = None) -> float:
         """The false-alarm rate to judge at. Only the default gives way to what the calibration can resolve."""
         if (asked := self.asked_rate if asked is None else asked) is None:
-            return max(ranks.DEFAULT_RATE, ranks.finest_rate(len(self.calibration[0])))
-        ranks.require_resolved(asked, len(self.calibration[0]))
+            return max(ranks.DEFAULT_RATE, ranks.finest_rate(self.resolving_rows))
+        ranks.require_resolved(asked, self.resolving_rows)
         return asked
 
     def pooled_classes(self) -> list[str]:
@@ -96,6 +110,8 @@ class Model:
 
     def recalibrated(self, normal_rows: pl.DataFrame, rate: float | None = None) -> "Model":
         """Rank among these normal rows from now on. Their duplicates count, as they will in what follows."""
+        if not self.has_normal:
+            raise OddwireError("the model has no normal class to calibrate; train it again with one")
         if not len(rows := self.encoding.encode(normal_rows)):
             raise OddwireError("found no normal rows to calibrate on")
         comparable = np.unique(fingerprints(rows))
@@ -112,16 +128,20 @@ class Model:
     def _judged(self, scores: Scores, rate: float, threshold: float | None) -> pl.DataFrame:
         p = self.p_values(scores, rate)
         sets, alarm = conformal.prediction_sets(p, rate), p[:, 0] <= (rate if threshold is None else threshold)
-        has_a_say = ~conformal.too_small(self.calibration, rate)
+        alarm, first = alarm | (not self.has_normal), int(self.has_normal)
+        # Families of samples are nearly always small, and without a say each of their members would be novel.
+        has_a_say = ~conformal.too_small(self.calibration, rate) | self.of_samples
         if len(self.classes) > 1:
-            named = np.where(alarm, 1 + scores.preference[:, 1:].argmax(axis=1), scores.preference.argmax(axis=1))
+            named = np.where(
+                alarm, first + scores.preference[:, first:].argmax(axis=1), scores.preference.argmax(axis=1)
+            )
         else:
             named = alarm.astype(int)
         columns = (
             alarm,
-            p[:, 0],
+            p[:, 0] if self.has_normal else [None] * len(p),
             pl.Series([*self.classes, ATTACK]).gather(named),
-            alarm & ~(sets & has_a_say)[:, 1:].any(axis=1),
+            alarm & ~(sets & has_a_say)[:, first:].any(axis=1),
             conformal.credibility(p),
             conformal.confidence(p),
             self._named(sets),

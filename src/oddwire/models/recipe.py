@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
+import polars as pl
+
+from oddwire.conformal.arrays import Flags
 from oddwire.conformal.ranks import rows_needed
 from oddwire.errors import OddwireError
+from oddwire.features.encoding import Encoding
 from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm
 from oddwire.models.c45 import tree
 from oddwire.models.contract import Learner
@@ -56,8 +60,10 @@ class Recipe:
     rare_below: int = 100
     seed: int = 0
 
+    learners: ClassVar[Mapping[str, Learner]] = LEARNERS
+
     def __post_init__(self) -> None:
-        require_choice("model", self.model, [*LEARNERS])
+        require_choice("model", self.model, [*self.learners])
         require_choice("way to select features", self.select, SELECTIONS)
         require_choice("way to handle rare classes", self.rare, RARE_CLASSES)
         if self.false_alarm_rate is not None:
@@ -76,7 +82,10 @@ class Recipe:
 
     @property
     def learner(self) -> Learner:
-        return LEARNERS[self.model]
+        return self.learners[self.model]
+
+    def encoding_for(self, rows: pl.DataFrame, is_normal: Flags) -> Encoding:
+        return Encoding.learn(rows, is_normal)
 
     def all_settings(self) -> dict[str, Any]:
         settings = self.learner.defaults

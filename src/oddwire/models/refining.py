@@ -22,7 +22,8 @@ def refined(examples: Examples, recipe: Recipe) -> Examples:
         encoding, values = encoding.only(positions), values[:, positions]
     if recipe.polynomial and (numbers := encoding.is_number.sum()) > MOST_FOR_PRODUCTS:
         raise OddwireError(f"{numbers} numbers have too many products; keep {MOST_FOR_PRODUCTS} with --select")
-    examples = replace(examples, rows=Inputs(replace(encoding, products=recipe.polynomial), values))
+    if recipe.select or recipe.polynomial:
+        examples = replace(examples, rows=Inputs(replace(encoding, products=recipe.polynomial), values))
     if recipe.remove_outliers:
         examples = _without_outliers(examples, recipe.remove_outliers)
     sizes = np.bincount(examples.y)

@@ -35,6 +35,8 @@ def with_rare_classes_handled(data: Dataset, recipe: Recipe) -> Dataset:
 
 def calibration_rows(data: Dataset, recipe: Recipe) -> Flags:
     wanted = ranks.rows_needed(recipe.false_alarm_rate or ranks.DEFAULT_RATE)
+    if data.classes[0] != data.labelling.normal:  # families share a calibration
+        wanted = -(-wanted // len(data.classes))
     free, aside = ~np.isin(data.groups, data.groups[_is_staple(data)]), np.zeros(len(data), bool)
     aside[free] = set_aside(data.y[free], data.groups[free], recipe.calibration_share, wanted, recipe.seed)
     return aside
@@ -61,15 +63,16 @@ def fit_model(
         data, aside, taught = with_answers(data, aside, answers, ranks.rows_needed(rate))
     usable = np.isin(data.y, data.y[~aside])
     data, aside, taught = data.only(usable).renamed({}), aside[usable], taught[usable]
+    has_normal = data.classes[0] == data.labelling.normal
     if not (normal_rows := int((aside & (data.y == 0)).sum())):
         raise OddwireError("it takes two distinct normal rows or more to fit and calibrate a model")
     if recipe.false_alarm_rate:
-        ranks.require_resolved(recipe.false_alarm_rate, normal_rows)
+        ranks.require_resolved(recipe.false_alarm_rate, normal_rows if has_normal else int(aside.sum()))
     if len(data.classes) == 1 and not recipe.learner.one_class and recipe.model != "default":
         raise OddwireError(f"{recipe.model} needs attack rows too; from normal rows alone, try --model strangeness")
 
     fitted = data.only(~aside)
-    encoding = Encoding.learn(fitted.features, fitted.y == 0)
+    encoding = recipe.encoding_for(fitted.features, fitted.y == 0)
     weights = np.where(taught, max(WEIGHT_OF_AN_ANSWER * len(fitted), LEAST_WEIGHT), _weights(data))
     examples = Examples(encoding.encode(fitted.features), fitted.y, weights[~aside], recipe.seed)
     if unlabelled is not None:

@@ -42,7 +42,7 @@ def headlines(result: Evaluation) -> list[tuple[str, str]]:
             f"{share(result.unseen_recall)} caught, of attack types absent from training",
             result.unseen_recall,
         ),
-        ("Called novel", novel, result.recall),
+        ("Called novel", novel, result.known_called_novel if result.recall is None else result.recall),
         ("Precision", f"{share(result.precision)} of alarms are attacks", result.precision),
         ("At prevalence", at_prevalence, result.prevalence),
         (

@@ -29,17 +29,20 @@ def _table(grid: Grid) -> Table:
 
 
 def promise(model: Model) -> str:
-    rows = len(model.calibration[0])
+    rows = model.resolving_rows
+    if not model.has_normal:
+        return f"At most {percent(model.rate())} of samples like its {rows:,} calibration samples are called novel."
     return (
         f"At most {percent(model.rate())} false alarms on rows like its {counted(rows, 'normal calibration row')}, "
         f"which resolve {percent(finest_rate(rows))} at best."
     )
 
 
-def _intake(intake: Intake, normal: str) -> list[tuple[str, str]]:
+def _intake(intake: Intake, normal: str | None) -> list[tuple[str, str]]:
     read = counted(intake.rows, "row") + (f" of {intake.data_set}" if intake.data_set else "")
     read += f", {intake.unlabelled:,} left out for having no label" if intake.unlabelled else ""
     label = f"{intake.label}, in which {normal} is the normal class" if intake.label else "none, so all rows are normal"
+    label = label if normal else f"{intake.label}, which has no normal class"
     by_reason = defaultdict(list)
     for column, reason in intake.dropped.items():
         by_reason[reason].append(column)
@@ -49,16 +52,18 @@ def _intake(intake: Intake, normal: str) -> list[tuple[str, str]]:
 
 def print_model(model: Model) -> None:
     names, settings = model.encoding.names, ", ".join(f"{name}={value}" for name, value in model.settings.items())
+    features = f"{len(names)}: {listed(names, len(names), 24 if len(names) <= 24 else 6)}"
     lines = [
         ("Model", f"{model.name} ({settings})"),
-        *(_intake(model.intake, model.classes[0]) if model.intake else ()),
-        ("Features", f"{len(names)}: {listed(names, len(names), 24 if len(names) <= 24 else 6)}"),
+        *(_intake(model.intake, model.classes[0] if model.has_normal else None) if model.intake else ()),
+        ("Features", "hashed n-grams" if model.of_samples else features),
         ("Promise", promise(model)),
     ]
     if len(model.taught):
         lines.append(("Taught", f"{counted(len(model.taught), 'more row')}, labelled on request"))
     if pooled := model.pooled_classes():
-        why = f"too small for {percent(model.rate())}, so calibrated in a pool and given no say in what is novel"
+        why = f"too small for {percent(model.rate())}, so calibrated in a pool"
+        why += "" if model.of_samples else " and given no say in what is novel"
         lines.append(("Pooled", f"{', '.join(pooled)}: {why}"))
     sizes = zip(model.classes, model.fitted_rows, map(len, model.calibration), strict=True)
     rows = [[name, f"{fitted:,}", f"{held:,}"] for name, fitted, held in sizes]

@@ -42,6 +42,12 @@ def columns_of(head: bytes) -> list[str]:
     return find_header(rows).names if any(cell.strip() for row in rows for cell in row) else []
 
 
+def has_regular_columns(head: bytes) -> bool:
+    lines = [line for line in head_lines(head)[:FIRST_LINES] if line.strip()]
+    widths = Counter(map(len, _cells(lines, _separator(lines)))) if lines and b"\0" not in head else Counter()
+    return any(width > 1 and 2 * count > len(lines) for width, count in widths.items())
+
+
 def _pieces(file: BinaryIO, start: bytes) -> Iterator[bytes]:
     """Cut the text after whole lines, outside quotes."""
     while piece := start + file.read(PIECE_SIZE) + file.readline():

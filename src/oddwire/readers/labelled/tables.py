@@ -17,7 +17,7 @@ from oddwire.readers.contract import Reading
 from oddwire.readers.formats import formats
 from oddwire.readers.inputs import HEAD_SIZE, Input, head_of, open_input
 from oddwire.readers.labelled.arff import is_arff, read_arff
-from oddwire.readers.labelled.delimited import FIRST_LINES, columns_of, read_delimited
+from oddwire.readers.labelled.delimited import FIRST_LINES, columns_of, has_regular_columns, read_delimited
 from oddwire.readers.labelled.header import data_rows, distinct_names, find_header
 from oddwire.readers.labelled.published import key
 from oddwire.readers.reader import Reader
@@ -43,6 +43,17 @@ def read_table(source: Input) -> Iterator[pl.DataFrame]:
     skipped = [f"skipped {counted(count, 'record')} of {source.name}: {why}" for why, count in read.skipped.items()]
     for message in (*read.warnings, *skipped):
         warnings.warn(message, OddwireWarning, stacklevel=2)
+
+
+def is_table(source: Input) -> bool:
+    """Whether it surely is one, or a log of flows. Any text would pass for a table of one column."""
+    try:
+        head = head_of(source)
+    except OddwireError:
+        return False
+    if head.startswith((PARQUET, *WORKBOOKS)) or is_arff(head) or first_objects(head, 1) or _is_traffic(head):
+        return True
+    return has_regular_columns(head)
 
 
 def _is_traffic(head: bytes) -> bool:

@@ -14,6 +14,7 @@ from oddwire.records.settings import FlowSettings
 from oddwire.records.tables import Batch
 
 STREAM_BYTES = 1024
+PORT_IN_IDENTITY = r":(\d+/\d+)@[^@]*$"
 _IDENTITY = pl.format(
     "{}:{}>{}:{}/{}@{}",
     *(pl.col(name).fill_null(0) for name in ("src_ip", "src_port", "dst_ip", "dst_port", "proto")),
