@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
     from oddwire.api.reporting import write_report as write_report
+    from oddwire.api.samples import *  # noqa: F403
     from oddwire.api.scanning import *  # noqa: F403
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
@@ -41,6 +42,7 @@ _EXPORTS = {
     "api.sites": ("allow", "allowances", "disallow", "history", "overview"),
     "api.learning": ("learn", "roll_back", "status"),
     "api.verdicts": ("label", "proposals", "unlabel", "verdicts"),
+    "api.samples": ("read_samples", "write_streams"),
     "api.scanning": ("demo", "scan"),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),

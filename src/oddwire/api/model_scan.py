@@ -6,10 +6,12 @@ import polars as pl
 
 from oddwire.api.model_alarms import JUDGED, alarm_detector
 from oddwire.api.model_inputs import load_model
+from oddwire.api.stream_scan import StreamStage
 from oddwire.errors import OddwireError
 from oddwire.features.flows import ByStart, with_duration
 from oddwire.features.kdd import with_kdd_columns
 from oddwire.models.model import Model
+from oddwire.models.samples.encoding import SampleEncoding
 from oddwire.readers.inputs import PathLike
 from oddwire.readers.labelled.published import KDD, key
 from oddwire.records.tables import FLOWS, Batch
@@ -19,10 +21,12 @@ FLOW_COLUMNS = {*FLOWS, "duration"}
 
 
 class ModelStage:
-    """Pass a reader's batches through `batches`, and add `detector` to the detectors."""
+    """Pass a reader's batches through `batches`, and add `detectors` to the detectors."""
 
-    def __init__(self, model: Model | PathLike, false_alarm_rate: float | None = None) -> None:
-        self._model = load_model(model)
+    payload_bytes = 0
+
+    def __init__(self, model: Model, false_alarm_rate: float | None) -> None:
+        self._model = model
         self._rate = self._model.rate(false_alarm_rate)
         names = self._model.encoding.names
         self._on_kdd = not set(map(key, names)) <= FLOW_COLUMNS
@@ -31,7 +35,7 @@ class ModelStage:
             raise OddwireError(
                 f"the model was not trained on flows or KDD's columns: it needs {listed(foreign, len(foreign))}"
             )
-        self.detector = alarm_detector(self._model, self._rate)
+        self.detectors = [alarm_detector(self._model, self._rate)]
 
     def batches(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Yield the same batches, and the table of judged flows."""
@@ -49,3 +53,9 @@ class ModelStage:
     def _judged(self, flows: pl.DataFrame, features: pl.DataFrame) -> Batch:
         predictions = self._model.predict(features, self._rate).select("alarm", "label", "novel", "p_normal")
         return {JUDGED: predictions.hstack(flows.select("start", "end", "src_ip", "dst_ip", "proto", "dst_port"))}
+
+
+def stage_of(model: Model | PathLike, false_alarm_rate: float | None) -> ModelStage | StreamStage:
+    if isinstance((fitted := load_model(model)).encoding, SampleEncoding):
+        return StreamStage(fitted, fitted.encoding, false_alarm_rate)
+    return ModelStage(fitted, false_alarm_rate)

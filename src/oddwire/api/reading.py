@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypedDict
 
 from oddwire.detectors import DETECTORS
@@ -54,6 +55,7 @@ def reader_of(
     labels: bool = False,
     matcher: Matcher | None = None,
     lines: bool = False,
+    payload_bytes: int = 0,
 ) -> Reader:
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -62,6 +64,8 @@ def reader_of(
         for kind in (FlowSettings, LogSettings)
     )
     tables = {*tables, *(matcher.tables if matcher else ())}
+    if payload_bytes:
+        flow, tables = replace(flow, payload_bytes=payload_bytes), {*tables, "payloads"}
     reading = Reading(flow, log, frozenset(tables), labels, matcher, lines, progress=options.get("progress"))  # type: ignore[arg-type]
     return Reader(inputs, reading)
 

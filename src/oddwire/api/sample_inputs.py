@@ -33,6 +33,8 @@ class Samples(Tables):
 
     def batches(self) -> Iterator[tuple[str, pl.DataFrame]]:
         for name, rows in self._rows():
+            if self._model and self.encoding.text and not label_column(rows, None) and (label := _telling_column(rows)):
+                rows = rows.with_columns(label=label)
             # A model that learnt from normal samples alone has not met the labels 0 and 1.
             if self._model and self._model.classes == (NORMAL,) and (label := label_column(rows, None)):
                 rows = rows.with_columns(pl.col(label).cast(pl.String).replace({"0": NORMAL, "1": ATTACK}))
@@ -110,7 +112,7 @@ def prepared(samples: Samples, options: TableOptions, one_class: bool) -> tuple[
     if options.drop or options.keep or options.categorical:
         raise OddwireError("--drop, --keep and --categorical are for tables, not samples")
     rows, encoding = samples.whole(), samples.encoding
-    label = label_column(rows, options.label) or _column_with_a_normal_class(rows)
+    label = label_column(rows, options.label) or _telling_column(rows)
     types = attack_types(rows, label) if label else pl.repeat(NORMAL, len(rows), eager=True).alias("label")
     names = types.unique().drop_nulls().sort().to_list()
     if options.normal or any(map(is_normal_name, names)) or set(names) <= {"0", "1"} or encoding.text:
@@ -135,6 +137,7 @@ def prepared(samples: Samples, options: TableOptions, one_class: bool) -> tuple[
     return data, Intake(encoding.kind, len(rows), types.null_count(), len(data), label, {}), encoding
 
 
-def _column_with_a_normal_class(rows: pl.DataFrame) -> str | None:
+def _telling_column(rows: pl.DataFrame) -> str | None:
+    """The column that has a normal class, whatever its name."""
     few = (column for column in rows.select(pl.col(pl.String)) if column.n_unique() <= MOST_CLASSES)
     return next((column.name for column in few if any(map(is_normal_name, column.unique().drop_nulls()))), None)

@@ -38,7 +38,7 @@ def scan(
     """Find the incidents.
 
     A `site` gives its settings, baseline, verdicts and allow-list, and keeps the incidents.
-    `home_net` replaces the home networks that would be inferred. A `model` trained on flows judges each flow too.
+    `home_net` replaces the home networks that would be inferred. A `model` of flows or payloads judges each flow too.
     `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
     `report` is an HTML file to write.
     """
@@ -63,14 +63,16 @@ def scan(
 
         matcher = RuleMatcher(rules, indicators, rule_variables or {}, home)
     if model is not None:
-        from oddwire.api.model_scan import ModelStage
+        from oddwire.api.model_scan import stage_of
 
-        stage = ModelStage(model, false_alarm_rate)
+        stage = stage_of(model, false_alarm_rate)
     elif false_alarm_rate is not None:
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
-    reader = reader_of(inputs, TABLES_TO_SCAN, options, matcher=matcher)
+    reader = reader_of(
+        inputs, TABLES_TO_SCAN, options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0
+    )
     batches = stage.batches(reader.batches()) if stage else reader.batches()
-    result = analysed(reader, batches, [*DETECTORS, stage.detector] if stage else DETECTORS, home, visit)
+    result = analysed(reader, batches, [*DETECTORS, *stage.detectors] if stage else DETECTORS, home, visit)
     result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
     if report is not None:
         write_report(result, report)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import clustering, labels, learning, models, sites, traffic
+from oddwire.cli import clustering, labels, learning, models, samples, sites, traffic
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -15,6 +15,7 @@ app.add_typer(sites.commands)
 app.add_typer(learning.commands)
 app.add_typer(labels.commands)
 app.add_typer(models.commands)
+app.add_typer(samples.commands)
 app.add_typer(clustering.commands)
 
 

@@ -57,9 +57,9 @@ class Contents(Inputs):
     @property
     def identity(self) -> Floats:
         parts = np.split(symbols(self.contents), np.cumsum(lengths(self.contents)))[:-1]
-        return np.frombuffer(b"".join(blake2b(part.tobytes(), digest_size=8).digest() for part in parts), np.float32).reshape(
-            -1, 2
-        )
+        return np.frombuffer(
+            b"".join(blake2b(part.tobytes(), digest_size=8).digest() for part in parts), np.float32
+        ).reshape(-1, 2)
 
 
 def counts_of(rows: Inputs, size: int) -> sparse.csr_array:

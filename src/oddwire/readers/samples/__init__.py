@@ -21,7 +21,7 @@ FILES_AT_ONCE, BYTES_AT_ONCE = 2048, 1 << 25
 def read_samples(paths: Paths, *, kind: str | None = None, labels: PathLike | None = None) -> pl.DataFrame:
     """Return `sample`, `label` and `content`, which is Binary, or a list of String for traces and reports.
 
-    Streams also have `client_bytes`, the offset at which the server's bytes begin.
+    Streams also have their `service`, and in `client_bytes` how much of the content the client sent.
     """
     return pl.concat(sample_batches(sorted_out(find_inputs(paths), kind), labels))
 
@@ -33,7 +33,7 @@ def sample_batches(found: Sorted, labels: PathLike | None = None) -> Iterator[pl
     labeller, count = Labeller(found.inputs, find_inputs(labels) if labels else found.label_files, bool(labels)), 0
     for rows in _batches(found.inputs, found.kind, labeller):
         count += len(rows)
-        yield rows.select("sample", "label", "content", "^client_bytes$")
+        yield rows.select("sample", "label", "content", pl.col("^(service|client_bytes)$"))
     if not count:
         raise OddwireError(
             f"found no {found.kind} in {listed([each.name for each in found.inputs], len(found.inputs))}"

@@ -34,6 +34,10 @@ def masked_sides(client: pl.Series, server: pl.Series) -> tuple[pl.Series, pl.Se
     return _bytes(masked_text(asked)), _bytes(masked_text(answered))
 
 
+def masked(payloads: pl.Series) -> pl.Series:
+    return _bytes(masked_text(_text(payloads)))
+
+
 def masked_text(text: pl.Series) -> pl.Series:
     for field in _FIELDS:
         text = _replaced(text, text.str.contains(field), field, MASK)

@@ -10,6 +10,7 @@ from oddwire.readers.inputs import Input
 from oddwire.readers.samples.contents import text_in
 from oddwire.readers.text.delimited import cells
 
+UNLABELLED = "unlabelled"
 _CLASS_IN_NAME = re.compile(r"([^.]+?)(?:\..+)?-[0-9a-f]{32}(?:\.\w+)?", re.IGNORECASE)
 _NORMAL_FOLDER = re.compile(r"normal|benign|(training|validation)_data_master", re.IGNORECASE)
 _ADFA_ATTACK = re.compile(r"Attack_Data_Master/([^/]+?)(?:_\d+)?/")
@@ -38,7 +39,7 @@ class Labeller:
             )
             return next((self._by_name[name] for name in names if name in self._by_name), None)
         if match := _CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
-            return match[1]
+            return None if match[1] == UNLABELLED else match[1]
         folder = path.parent.parts[self._depth] if self._depth < len(path.parent.parts) else None
         return (
             "normal" if folder and folder.lower().endswith("_master") and _NORMAL_FOLDER.fullmatch(folder) else folder

@@ -35,7 +35,8 @@ def streams_in(batch: Batch, kind: str) -> pl.DataFrame:
         room = STREAM_BYTES - server.bin.size().clip(0, STREAM_BYTES // 2).cast(pl.Int64)
         client = pl.select(pl.lit(client).bin.head(pl.lit(room))).to_series()
     content = (client + server if kind == "streams" else client).bin.head(STREAM_BYTES)
-    contents = payloads.select("flow_id", content=content, client_bytes=client.bin.size())
+    sizes = client.bin.size().clip(0, STREAM_BYTES).cast(pl.Int64)
+    contents = payloads.select("flow_id", content=content, client_bytes=sizes)
     return batch["flows"].filter("final").join(contents, "flow_id", maintain_order="left")
 
 
