@@ -7,7 +7,7 @@ from labelled_rows import table
 
 import oddwire
 from oddwire.api.model_alarms import ALARMS
-from oddwire.api.model_scan import ModelStage
+from oddwire.api.model_scan import stage_of
 from oddwire.detectors.contract import Scene
 from oddwire.engine.fold import Fold
 from oddwire.features.kdd import kdd_batches
@@ -36,12 +36,12 @@ def traffic(seed):
 
 
 def incidents(model, batches):
-    stage = ModelStage(model)
+    stage = stage_of(model)
     fold = Fold(ALARMS)
     for batch in stage.batches({"flows": rows.drop("label")} for rows in batches):
         if ALARMS.table in batch:
             fold.add(batch[ALARMS.table])
-    return group(stage.detector.score(Scene(Networks(()), {ALARMS: fold.summary()})))
+    return group(stage.detectors[0].score(Scene(Networks(()), {ALARMS: fold.summary()})))
 
 
 @pytest.mark.parametrize("columns", ["flows", "kdd"])
@@ -58,4 +58,4 @@ def test_the_flooding_host_alone_is_an_alert(columns):
 
 def test_a_model_of_other_columns_is_refused():
     with pytest.raises(oddwire.OddwireError, match="not trained on flows or KDD's columns: it needs bytes, seconds"):
-        ModelStage(oddwire.train(table(), model="c45"))
+        stage_of(oddwire.train(table(), model="c45"))

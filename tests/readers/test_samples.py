@@ -97,7 +97,7 @@ def test_files_are_taken_as_they_lie_up_to_a_limit(save, monkeypatch):
     [
         {"normal/a": "normal", "worm/2024/b": "worm"},
         {"test/Benign/a": "Benign", "train/worm/b": "worm"},
-        {"normal/a/b": "normal"},
+        {"normal/a/b": "normal", "normal/c/d": "normal"},
         {"traces/a": None, "traces/b": None},
         {f"unlabelled.http-{MD5}": None, f"worm.slammer-{MD5}.bin": "worm"},
         {"Attack_Data_Master/Hydra_FTP_10/a": "Hydra_FTP", "Training_Data_Master/b": "normal"},

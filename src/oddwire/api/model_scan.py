@@ -55,7 +55,7 @@ class ModelStage:
         return {JUDGED: predictions.hstack(flows.select("start", "end", "src_ip", "dst_ip", "proto", "dst_port"))}
 
 
-def stage_of(model: Model | PathLike, false_alarm_rate: float | None) -> ModelStage | StreamStage:
+def stage_of(model: Model | PathLike, false_alarm_rate: float | None = None) -> ModelStage | StreamStage:
     if isinstance((fitted := load_model(model)).encoding, SampleEncoding):
         return StreamStage(fitted, fitted.encoding, false_alarm_rate)
     return ModelStage(fitted, false_alarm_rate)

@@ -12,7 +12,7 @@ from oddwire.features.dataset import MOST_CLASSES, Dataset, Intake, TableOptions
 from oddwire.features.labels import ATTACK, Labelling, attack_types, is_normal_name, label_column, require_column
 from oddwire.models.model import Model
 from oddwire.models.samples.encoding import SampleEncoding
-from oddwire.readers.inputs import Input, PathLike
+from oddwire.readers.inputs import Input, PathLike, Paths
 from oddwire.readers.labelled.tables import is_table
 from oddwire.readers.samples import sample_batches
 from oddwire.readers.samples.kinds import is_aside, kind_of, sorted_out
@@ -27,7 +27,7 @@ NORMAL = "normal"
 class Samples(Tables):
     """Rows with `sample` and `content`, and a label where there is one."""
 
-    def __init__(self, tables: Tables, encoding: SampleEncoding, labels: PathLike | None, model: Model | None = None):
+    def __init__(self, tables: Tables, encoding: SampleEncoding, labels: Paths | None, model: Model | None = None):
         self._frame, self.inputs = tables._frame, tables.inputs
         self.encoding, self._labels, self._model = encoding, labels, model
 
@@ -40,10 +40,10 @@ class Samples(Tables):
                 rows = rows.with_columns(pl.col(label).cast(pl.String).replace({"0": NORMAL, "1": ATTACK}))
             yield name, rows
 
-    def whole(self) -> pl.DataFrame:
+    def placed(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         if not (parts := [rows for _, rows in self.batches() if len(rows)]):
             raise OddwireError("found no samples")
-        return pl.concat(parts, how="diagonal_relaxed")
+        return (rows := pl.concat(parts, how="diagonal_relaxed")), rows.select("sample")
 
     def filled(self, rows: pl.DataFrame) -> pl.Series:
         return rows["sample"].is_not_null()
@@ -64,8 +64,8 @@ class Samples(Tables):
             yield name, rows if "sample" in rows else rows.with_columns(sample=place)
 
 
-def to_learn_from(data: Data, kind: str | None, text: Sequence[str], labels: PathLike | None) -> Tables:
-    """Captures are tables of flows, unless a `kind` or `labels` says otherwise."""
+def to_learn_from(data: Data, kind: str | None, text: Sequence[str], labels: Data | None) -> Tables:
+    """Captures are tables of flows, unless a `kind` says otherwise."""
     tables = Tables(data)
     if text := (text,) if isinstance(text, str) else tuple(text):
         if kind or labels:
@@ -74,9 +74,13 @@ def to_learn_from(data: Data, kind: str | None, text: Sequence[str], labels: Pat
     if isinstance(data, pl.DataFrame):
         if (content := data.schema.get("content")) not in (pl.Binary(), pl.List(pl.String)):
             return tables
+        if labels is not None:
+            raise OddwireError("samples in memory take their labels from a column")
         return Samples(tables, SampleEncoding(kind=kind or ("files" if content == pl.Binary else "traces")), None)
-    if kind == "table" or not (kind or labels or _are_samples(tables.inputs)):
+    if kind == "table" or not (kind or _are_samples(tables.inputs)):
         return tables
+    if isinstance(labels, pl.DataFrame):
+        raise OddwireError("the labels of files must be a file")
     return Samples(tables, SampleEncoding(kind=kind or sorted_out(tables.inputs).kind), labels)
 
 
@@ -107,16 +111,17 @@ def _are_samples(inputs: Sequence[Input]) -> bool:
     return len(kinds) >= FEWEST_FILES and 2 * sum(not is_table(source) for source, _ in kinds) > len(kinds)
 
 
-def prepared(samples: Samples, options: TableOptions, one_class: bool) -> tuple[Dataset, Intake, SampleEncoding]:
+def prepared(rows: pl.DataFrame, encoding: SampleEncoding, options: TableOptions, one_class: bool) -> tuple[Dataset, Intake, SampleEncoding]:
     """Samples with no labels are all normal. Labelled ones need no normal class."""
     if options.drop or options.keep or options.categorical:
         raise OddwireError("--drop, --keep and --categorical are for tables, not samples")
-    rows, encoding = samples.whole(), samples.encoding
     label = label_column(rows, options.label) or _telling_column(rows)
     types = attack_types(rows, label) if label else pl.repeat(NORMAL, len(rows), eager=True).alias("label")
     names = types.unique().drop_nulls().sort().to_list()
     if options.normal or any(map(is_normal_name, names)) or set(names) <= {"0", "1"} or encoding.text:
-        labelling = Labelling.of(types, options.normal, options.classes)
+        labelling = Labelling.of(
+            types, options.normal, "original" if options.classes == "families" else options.classes
+        )
     else:
         labelling = Labelling(types.name, NORMAL, "original")
         if one_class:

@@ -52,6 +52,7 @@ KINDS: dict[str, Any] = {
     "gram-neighbours": vectors.Nearest,
     "gram-linear": vectors.Linear,
     "gram-forest": vectors.Voting,
+    "named": vectors.Named,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)

@@ -9,10 +9,11 @@ import polars as pl
 from oddwire.conformal.arrays import Flags
 from oddwire.conformal.ranks import rows_needed
 from oddwire.errors import OddwireError
+from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding
 from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm
 from oddwire.models.c45 import tree
-from oddwire.models.contract import Learner
+from oddwire.models.contract import Learner, Scorer
 
 LEARNERS = {
     "default": combined.LEARNER,
@@ -86,6 +87,10 @@ class Recipe:
 
     def encoding_for(self, rows: pl.DataFrame, is_normal: Flags) -> Encoding:
         return Encoding.learn(rows, is_normal)
+
+    def with_namer(self, scorer: Scorer, data: Dataset) -> Scorer:
+        """The calibrated scorer, which may still learn from all rows how to name a class: no p-value rests on that."""
+        return scorer
 
     def all_settings(self) -> dict[str, Any]:
         settings = self.learner.defaults

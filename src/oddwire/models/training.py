@@ -95,7 +95,7 @@ def fit_model(
         classes=classes,
         seen_types=tuple(data.types.filter(data.y < len(classes)).unique().sort()),
         encoding=encoding,
-        scorer=scorer,
+        scorer=recipe.with_namer(scorer, data),
         calibration=_calibration(scorer, encoding, data, aside, rate),
         asked_rate=recipe.false_alarm_rate,
         fitted_rows=tuple(np.bincount(examples.y)[: len(classes)].tolist()),

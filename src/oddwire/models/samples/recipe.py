@@ -9,12 +9,13 @@ import polars as pl
 
 from oddwire.conformal.arrays import Flags
 from oddwire.errors import OddwireError
+from oddwire.features.dataset import Dataset
 from oddwire.models.combined import FEWEST_FOR_YARDSTICK, MOST_FOR_YARDSTICK, YARDSTICK_SHARE, Combined, yardsticks_of
 from oddwire.models.contract import Examples, Learner, Scorer
 from oddwire.models.recipe import Recipe
 from oddwire.models.samples.encoding import SampleEncoding, counts_of
 from oddwire.models.samples.rarity import fit_rarity
-from oddwire.models.samples.vectors import fit_linear, fit_nearest, fit_voting
+from oddwire.models.samples.vectors import Named, fit_linear, fit_nearest, fit_voting
 
 BYTE_GRAMS = (1, 2, 3, 5)
 POWER = 2.0
@@ -26,10 +27,10 @@ def fit_default(examples: Examples, *, k: int = 3, longest: int = 3, trees: int 
     of_bytes = isinstance(encoding, SampleEncoding) and encoding.of_bytes
 
     def parts(fitted: Examples) -> tuple[Scorer, ...]:
-        namer = [fit_voting(fitted, trees=trees, longest=longest)] if examples.class_count > 1 else []
+        votes = [fit_voting(fitted, trees=trees, longest=longest)] if examples.class_count > 1 else []
         if of_bytes:
-            return (*namer, *(fit_rarity(fitted, size) for size in BYTE_GRAMS))
-        return (*namer, fit_nearest(fitted, k=k, longest=longest))
+            return (*votes, *(fit_rarity(fitted, size) for size in BYTE_GRAMS))
+        return (*votes, fit_nearest(fitted, k=k, longest=longest))
 
     for size in BYTE_GRAMS if of_bytes else range(1, longest + 1):
         counts_of(examples.rows, size)  # once, for every selection of the rows
@@ -60,3 +61,10 @@ class SampleRecipe(Recipe):
 
     def encoding_for(self, rows: pl.DataFrame, is_normal: Flags) -> SampleEncoding:
         return self.encoding
+
+    def with_namer(self, scorer: Scorer, data: Dataset) -> Scorer:
+        if self.model != "default" or len(data.classes) == 1:
+            return scorer
+        examples = Examples(self.encoding.encode(data.features), data.y, np.ones(len(data)), self.seed)
+        trees, longest = (self.all_settings()[name] for name in ("trees", "longest"))
+        return Named(scorer, fit_linear(examples, longest=longest), fit_voting(examples, trees=trees, longest=longest))

@@ -10,13 +10,14 @@ from oddwire.conformal.arrays import Floats, Integers
 from oddwire.errors import OddwireError
 from oddwire.features.encoding import Encoding, Inputs
 from oddwire.models import forests
-from oddwire.models.contract import Examples, Scores
+from oddwire.models.contract import Examples, Scorer, Scores
 from oddwire.models.networks import bounded_effort
 from oddwire.models.samples.encoding import SampleEncoding, common_grams, counts_of
 from oddwire.similarity.profiles import WIDTH, products, unit_rows
 
 MOST_GRAMS, GRAMS_FOR_TREES = 1 << 15, 512  # of each size
 ROWS_PER_CLASS = 5000
+VOTES_PER_MARGIN = 0.3  # which gives the two about the same spread
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,19 @@ class Voting:
 
     def score(self, rows: Inputs) -> Scores:
         return self.forest.score(self.vocabulary.table(rows))
+
+
+@dataclass(frozen=True)
+class Named:
+    """One scorer says how strange a sample is, and two others together name its class."""
+
+    judge: Scorer
+    linear: Linear
+    voting: Voting
+
+    def score(self, rows: Inputs) -> Scores:
+        preference = self.voting.score(rows).preference + VOTES_PER_MARGIN * self.linear.score(rows).preference
+        return Scores(self.judge.score(rows).strangeness, preference)
 
 
 def fit_nearest(examples: Examples, *, k: int = 3, longest: int = 3) -> Nearest:

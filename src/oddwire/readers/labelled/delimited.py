@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -45,6 +46,8 @@ def columns_of(head: bytes) -> list[str]:
 def has_regular_columns(head: bytes) -> bool:
     lines = [line for line in head_lines(head)[:FIRST_LINES] if line.strip()]
     widths = Counter(map(len, _cells(lines, _separator(lines)))) if lines and b"\0" not in head else Counter()
+    if widths.keys() == {1}:
+        return all(re.fullmatch(r"[-+\d.e\s]+", line) for line in lines[1:]) and len(lines) > 1
     return any(width > 1 and 2 * count > len(lines) for width, count in widths.items())
 
 

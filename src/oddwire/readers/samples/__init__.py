@@ -26,7 +26,7 @@ def read_samples(paths: Paths, *, kind: str | None = None, labels: PathLike | No
     return pl.concat(sample_batches(sorted_out(find_inputs(paths), kind), labels))
 
 
-def sample_batches(found: Sorted, labels: PathLike | None = None) -> Iterator[pl.DataFrame]:
+def sample_batches(found: Sorted, labels: Paths | None = None) -> Iterator[pl.DataFrame]:
     if skipped := [source.name for source in found.others]:
         message = f"skipped {counted(len(skipped), 'file')} of another kind: {listed(skipped, len(skipped))}"
         warnings.warn(message, OddwireWarning, stacklevel=2)

@@ -38,7 +38,7 @@ def layout_of(head: str) -> str | None:
     if widths.keys() == {1}:
         is_repetitive = len({row[0] for row in rows}) < len(rows)
         return "whole" if is_repetitive and first[0].isdigit() == rows[1][0].isdigit() else None
-    if widths.keys() == {2} and all(row[0].isdigit() for row in rows) and "," not in head:
+    if widths.keys() == {2} and all(row[0].isdigit() for row in rows) and not re.search("[\t,;|]", head):
         return "pairs"
     tokens = [token for row in rows for token in row]
     is_table = max(Counter(map(len, rows)).values()) > len(rows) / 2 or _is_header(first, rows[1])

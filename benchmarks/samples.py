@@ -1,0 +1,85 @@
+"""The figures of docs/samples.md, with the default settings, each beside its baseline.
+
+Usage: python benchmarks/samples.py DATA_FOLDER [adfa | unm | mal-api | csic]...
+"""
+
+import shutil
+import sys
+import time
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit, cross_val_score
+from sklearn.svm import LinearSVC
+
+import oddwire
+from oddwire.api.sample_inputs import prepared
+from oddwire.conformal.splitting import folds
+from oddwire.features.dataset import TableOptions
+from oddwire.models.samples.encoding import SampleEncoding
+from oddwire.similarity.metrics import metric_named
+from oddwire.similarity.profiles import profiles
+from oddwire.similarity.search import nearest
+
+
+def report(name: str, result: oddwire.Evaluation) -> None:
+    rates = f"{result.observed_false_alarm_rate:.2%} false alarms ({result.nominal_false_alarm_rate:.2%} nominal)"
+    print(f"{name}: AUC {result.roc_auc:.3f}, recall {result.recall:.1%} at {rates}")
+
+
+def adfa(data: Path, scratch: Path) -> None:
+    shutil.unpack_archive(data / "adfa-ld/ADFA-LD.zip", scratch)
+    train, *test = (scratch / f"ADFA-LD/{part}_Data_Master" for part in ("Training", "Validation", "Attack"))
+    report("ADFA-LD", oddwire.evaluate(oddwire.train(train), rows := oddwire.read_samples(test)))
+    cosine = metric_named("cosine")
+    _, distances = nearest(
+        cosine, cosine.prepare(oddwire.read_samples(train)["content"]), 1, cosine.prepare(rows["content"])
+    )
+    print(f"  nearest neighbour by n-gram cosine: AUC {roc_auc_score(rows['label'] != 'normal', distances[:, 0]):.3f}")
+
+
+def unm(data: Path, scratch: Path) -> None:
+    shutil.unpack_archive(next(data.glob("unm/*.tar.gz")), scratch, filter="data")
+    for folder in sorted((scratch / "syscalls").iterdir()):
+        report(f"UNM {folder.name}", oddwire.evaluate(oddwire.train(folder.glob("*.train")), folder))
+
+
+def mal_api(data: Path, _: Path) -> None:
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    rows = oddwire.read_samples(data / "mal-api-2019")
+    print(f"Mal-API-2019: macro F1 {oddwire.compare(rows, ['default'])['macro_f1'][0]:.3f}")
+    distinct = prepared(rows, SampleEncoding(kind="traces"), TableOptions(), False)[0]
+    counts, same_folds = profiles(distinct.features["content"], (1, 2, 3)), folds(distinct.y, distinct.groups, 5, 0)
+    machine = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC())
+    scores = cross_val_score(
+        machine, counts[:, np.unique(counts.indices)], distinct.y, scoring="f1_macro", cv=PredefinedSplit(same_folds)
+    )
+    print(f"  TF-IDF with a linear SVM, on the same folds: {scores.mean():.3f} ± {scores.std():.3f}")
+
+
+def csic(data: Path, _: Path) -> None:
+    """Half the normal requests train. The session cookie and the constant headers are left out."""
+    rows = pl.read_csv(data / "web/csic2010_database.csv.gz", infer_schema=False)
+    rows = rows.select("Method", "URL", "content", label=pl.first()).sample(fraction=1, shuffle=True, seed=0)
+    normal, attacks = rows.filter(label="Normal"), rows.filter(pl.col("label") != "Normal")
+    train, test = normal[: len(normal) // 2], normal[len(normal) // 2 :]
+    model = oddwire.train(train, text=(columns := ["Method", "URL", "content"]))
+    report("CSIC 2010", oddwire.evaluate(model, test.vstack(attacks)))
+    new = test.join(train, columns, how="anti", nulls_equal=True).unique(columns, maintain_order=True)
+    report("  on normal requests that training lacks", oddwire.evaluate(model, new.vstack(attacks)))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", oddwire.OddwireWarning)
+    benchmarks = {"adfa": adfa, "unm": unm, "mal-api": mal_api, "csic": csic}
+    for name in sys.argv[2:] or benchmarks:
+        with TemporaryDirectory() as folder:
+            start = time.process_time()
+            benchmarks[name](Path(sys.argv[1], "labelled"), Path(folder))
+            print(f"  {time.process_time() - start:.0f} CPU seconds", flush=True)
