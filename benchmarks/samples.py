@@ -28,7 +28,8 @@ from oddwire.similarity.search import nearest
 
 def report(name: str, result: oddwire.Evaluation) -> None:
     rates = f"{result.observed_false_alarm_rate:.2%} false alarms ({result.nominal_false_alarm_rate:.2%} nominal)"
-    print(f"{name}: AUC {result.roc_auc:.3f}, recall {result.recall:.1%} at {rates}")
+    on_curve = result.curves.filter(pl.col("false_alarm_rate") <= 0.01)["recall"].max() or 0
+    print(f"{name}: AUC {result.roc_auc:.3f}, recall {result.recall:.1%} at {rates}, {on_curve:.1%} at an observed 1%")
 
 
 def adfa(data: Path, scratch: Path) -> None:

@@ -23,13 +23,23 @@ def test_files_of_version_1_still_mean_the_same(path):
     np.testing.assert_allclose(judged["p_normal"], rows["p_normal"])
 
 
+@pytest.mark.parametrize("kind", ["traces", "payloads"])
+def test_files_of_samples_still_mean_the_same(kind):
+    rows = pl.read_csv(KEPT / "samples/predictions.csv").filter(model=kind)
+    text = pl.col("content")
+    samples = rows.select(text.str.split(" ") if kind == "traces" else text.cast(pl.Binary))
+    judged = oddwire.predict(KEPT / f"samples/{kind}.model", samples)
+    assert judged["label"].to_list() == rows["label"].to_list()
+    np.testing.assert_allclose(judged["p_normal"], rows["p_normal"])
+
+
 def members(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
 def test_the_kept_files_hold_every_kind():
-    documents = b"".join(members(path)["model.json"] for path in MODELS).decode()
+    documents = b"".join(members(path)["model.json"] for path in KEPT.rglob("*.model")).decode()
     assert [kind for kind in KINDS if f'"kind": "{kind}"' not in documents] == []
 
 

@@ -9,7 +9,7 @@ import oddwire
 from oddwire import OddwireError, OddwireWarning
 from oddwire.api.sample_inputs import Samples, to_learn_from
 from oddwire.models.model import fingerprints
-from oddwire.models.samples.encoding import SampleEncoding, counts_of
+from oddwire.models.samples.encoding import counts_of
 from oddwire.synthetic.traffic import Traffic
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddwire.ChangeWarning")
@@ -109,11 +109,11 @@ def test_a_model_holds_nothing_that_only_two_payloads_have(tmp_path):
         oddwire.train(pl.DataFrame({"content": contents, "label": ["normal", "odd"] * 200}), model="knn")
 
 
-def test_the_hashes_in_stored_models_keep_their_meaning():
-    def columns(kind, content):
-        return counts_of(SampleEncoding(kind=kind).encode(pl.DataFrame({"content": [content]})), 2).indices.tolist()
-
-    assert (columns("files", b"abc"), columns("traces", ["open", "read"])) == ([531002, 754443], [603312])
+def test_a_much_repeated_request_is_normal_and_hides_no_attack():
+    rng, staple = random.Random(0), b"OPTIONS * HEALTH-CHECK/9 with words that no other request has"
+    model = oddwire.train(pl.DataFrame({"content": [request(rng) for _ in range(400)] + [staple] * 100}))
+    judged = oddwire.predict(model, pl.DataFrame({"content": [staple, request(rng).replace(b"=", b"='--<>")]}))
+    assert judged["alarm"].to_list() == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def reader_of(
     )
     tables = {*tables, *(matcher.tables if matcher else ())}
     if payload_bytes:
-        flow, tables = replace(flow, payload_bytes=payload_bytes), {*tables, "payloads"}
+        flow, tables = replace(flow, payload_bytes=payload_bytes), {*tables, "payloads"}  # type: ignore[arg-type]
     reading = Reading(flow, log, frozenset(tables), labels, matcher, lines, progress=options.get("progress"))  # type: ignore[arg-type]
     return Reader(inputs, reading)
 

@@ -13,7 +13,6 @@ from oddwire.models.samples.encoding import SampleEncoding
 from oddwire.readers.samples.streams import STREAM_BYTES, streams_in
 from oddwire.records.tables import Batch
 from oddwire.records.wording import listed
-from oddwire.similarity.profiles import profiles
 
 FLOW = ("start", "end", "src_ip", "dst_ip", "proto", "dst_port")
 GRAM_SIZE, GRAMS_IN_A_SKETCH, FEWEST_GRAMS = 5, 3, 16
@@ -59,6 +58,8 @@ class StreamStage:
 
 def _sketches(contents: pl.Series) -> pl.Series:
     """The least hashes of a payload's n-grams, which its near copies share. Null if it is too short to tell apart."""
+    from oddwire.similarity.profiles import profiles
+
     grams = profiles(contents, (GRAM_SIZE,))
     starts, sizes = grams.indptr[:-1], pl.Series(grams.indptr).diff()[1:]
     sketches = pl.zeros(len(contents), pl.Int64, eager=True)

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from oddwire.conformal.arrays import Flags, Floats, Integers
 from oddwire.errors import OddwireError
 from oddwire.features.encoding import Encoding, Feature, Inputs
 from oddwire.readers.samples.kinds import BYTE_KINDS
-from oddwire.similarity.profiles import WIDTH, profiles
 from oddwire.similarity.symbols import lengths, symbols
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 FEWEST_SAMPLES = 3  # an n-gram that fewer have may be someone's secret, so no model keeps it
 
@@ -47,7 +49,7 @@ class SampleEncoding(Encoding):
 @dataclass(frozen=True)
 class Contents(Inputs):
     contents: pl.Series
-    counted: dict[int, sparse.csr_array] = field(default_factory=dict)
+    counted: dict[int, "csr_array"] = field(default_factory=dict)
 
     def __getitem__(self, rows: slice | Flags | Integers) -> "Contents":
         places = np.arange(len(self))[rows]
@@ -62,17 +64,19 @@ class Contents(Inputs):
         ).reshape(-1, 2)
 
 
-def counts_of(rows: Inputs, size: int) -> sparse.csr_array:
+def counts_of(rows: Inputs, size: int) -> "csr_array":
     """How often each sample has each n-gram of this size."""
+    from oddwire.similarity.profiles import profiles
+
     assert isinstance(rows, Contents)
     if size not in rows.counted:
         rows.counted[size] = profiles(rows.contents, (size,))
     return rows.counted[size]
 
 
-def common_grams(counts: sparse.csr_array, most: int) -> tuple[Integers, Integers]:
+def common_grams(counts: "csr_array", most: int) -> tuple[Integers, Integers]:
     """The columns that the most samples have, in rising order, and how many have each."""
-    holders = np.bincount(counts.indices, minlength=WIDTH)
+    holders = np.bincount(counts.indices)
     columns = np.flatnonzero(holders >= FEWEST_SAMPLES)
     columns = np.sort(columns[np.argsort(-holders[columns], kind="stable")[:most]])
     return columns.astype(np.int32), holders[columns]

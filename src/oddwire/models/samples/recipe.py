@@ -15,13 +15,14 @@ from oddwire.models.contract import Examples, Learner, Scorer
 from oddwire.models.recipe import Recipe
 from oddwire.models.samples.encoding import SampleEncoding, counts_of
 from oddwire.models.samples.rarity import fit_rarity
+from oddwire.models.samples.staples import WithStaples
 from oddwire.models.samples.vectors import Named, fit_linear, fit_nearest, fit_voting
 
 BYTE_GRAMS = (1, 2, 3, 5)
 POWER = 2.0
 
 
-def fit_default(examples: Examples, *, k: int = 3, longest: int = 3, trees: int = 300) -> Combined:
+def fit_default(examples: Examples, *, k: int = 1, longest: int = 3, trees: int = 300) -> WithStaples:
     """Samples are scarce, so the parts are fitted twice: without some, which set their scales, and then on all."""
     encoding = examples.rows.encoding
     of_bytes = isinstance(encoding, SampleEncoding) and encoding.of_bytes
@@ -39,7 +40,7 @@ def fit_default(examples: Examples, *, k: int = 3, longest: int = 3, trees: int 
         held[examples.sample(number, min(int(YARDSTICK_SHARE * count), MOST_FOR_YARDSTICK), heavy_first=False)] = True
     unseen = examples[held] if held.any() else examples
     scales = tuple(yardsticks_of(part, unseen, FEWEST_FOR_YARDSTICK) for part in parts(examples[~held]))
-    return Combined(parts(examples), scales, POWER)
+    return WithStaples.of(Combined(parts(examples), scales, POWER), examples)
 
 
 @dataclass(frozen=True, kw_only=True)
