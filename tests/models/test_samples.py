@@ -103,7 +103,7 @@ def test_a_model_holds_nothing_that_only_two_payloads_have(tmp_path):
     model = oddwire.train(pl.DataFrame({"content": contents}), tmp_path / "model", calibration_share=0.01, seed=1)
     with zipfile.ZipFile(tmp_path / "model") as archive:
         assert not any(text in archive.read(name) for name in archive.namelist() for text in (b"launch", b"shop"))
-    probe, longest = model.encoding.encode(pl.DataFrame({"content": [secret]})), model.scorer.parts[-1]
+    probe, longest = model.encoding.encode(pl.DataFrame({"content": [secret]})), model.scorer.scorer.parts[-1]
     assert not np.isin(counts_of(probe, longest.size).indices, longest.columns).any()
     with pytest.raises(OddwireError, match="would keep the payloads"):
         oddwire.train(pl.DataFrame({"content": contents, "label": ["normal", "odd"] * 200}), model="knn")

@@ -37,6 +37,8 @@ def propose(
     if seed is not None and seed < 0:
         raise OddwireError("the seed must be 0 or more")
     fitted, tables = load_model(model), Tables(data)
+    if fitted.of_samples:
+        raise OddwireError("propose makes a sheet of a table's rows, and this is a model of samples")
     if taken := [column for name in (ROW, LABEL, CHOSEN) if (column := find_column(fitted.encoding.names, name))]:
         raise OddwireError(f"the sheet needs the name {taken[0]!r}, which a feature has; rename it and train again")
     if output:

@@ -248,7 +248,9 @@ def _sorted_out(tables: Tables, options: Mapping[str, Any], **more: Any) -> tupl
     return TableOptions(**of_table), recipe
 
 
-def _prepared(tables: Tables, rows: pl.DataFrame, options: TableOptions, recipe: Recipe, one_class: bool) -> tuple[Dataset, Intake, Recipe]:
+def _prepared(
+    tables: Tables, rows: pl.DataFrame, options: TableOptions, recipe: Recipe, one_class: bool
+) -> tuple[Dataset, Intake, Recipe]:
     if isinstance(tables, Samples) and isinstance(recipe, SampleRecipe):
         dataset, intake, encoding = prepared(rows, tables.encoding, options, one_class)
         return dataset, intake, replace(recipe, encoding=encoding)

@@ -111,7 +111,9 @@ def _are_samples(inputs: Sequence[Input]) -> bool:
     return len(kinds) >= FEWEST_FILES and 2 * sum(not is_table(source) for source, _ in kinds) > len(kinds)
 
 
-def prepared(rows: pl.DataFrame, encoding: SampleEncoding, options: TableOptions, one_class: bool) -> tuple[Dataset, Intake, SampleEncoding]:
+def prepared(
+    rows: pl.DataFrame, encoding: SampleEncoding, options: TableOptions, one_class: bool
+) -> tuple[Dataset, Intake, SampleEncoding]:
     """Samples with no labels are all normal. Labelled ones need no normal class."""
     if options.drop or options.keep or options.categorical:
         raise OddwireError("--drop, --keep and --categorical are for tables, not samples")

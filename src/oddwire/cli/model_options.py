@@ -65,7 +65,9 @@ RareBelow = Annotated[int, _in_panel("Fit", "ROWS", "A class with fewer distinct
 CalibrationShare = Annotated[float, _in_panel("Fit", "SHARE", "The rows that calibrate the model, and are not fitted.")]
 Tune = Annotated[str | None, _in_panel("Fit", "GOAL", "Search the settings for precision, recall or cost.")]
 Unlabelled = Annotated[list[str] | None, _in_panel("Fit", "DATA", "Self-train on these rows too. May repeat.")]
-Sheets = Annotated[list[str] | None, _in_panel("Fit", "SHEET", "Rows from propose, with your labels. May repeat.")]
+Sheets = Annotated[
+    list[str] | None, _in_panel("Fit", "SHEET", "Rows from propose with your labels, or samples' labels.")
+]
 AuditLabels = Annotated[
     bool,
     typer.Option("--audit-labels", help="List rows whose labels look wrong, and omit them.", rich_help_panel="Fit"),

@@ -29,7 +29,6 @@ def train(
     categorical: option.Categorical = None,
     kind: option.Kind = None,
     text: option.Text = None,
-    labels: option.Labels = None,
     settings: option.Settings = None,
     tune: option.Tune = None,
     folds: option.Folds = 3,
