@@ -7,7 +7,7 @@ import polars as pl
 
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.readers.inputs import Input, PathLike, Paths, find_inputs
-from oddwire.readers.samples.contents import content_of, text_in
+from oddwire.readers.samples.contents import as_text, content_of, text_in
 from oddwire.readers.samples.kinds import BYTE_KINDS, Sorted, sorted_out
 from oddwire.readers.samples.labels import Labeller
 from oddwire.readers.samples.reports import actions_in
@@ -43,13 +43,15 @@ def sample_batches(found: Sorted, labels: Paths | None = None) -> Iterator[pl.Da
 def _batches(inputs: Sequence[Input], kind: str, labeller: Labeller) -> Iterator[pl.DataFrame]:
     if kind in ("streams", "requests"):
         for source in inputs:
+            label = labeller.of_file(source)
             for rows in capture_streams(source, kind):
-                yield rows.with_columns(label=pl.lit(labeller.of_file(source), pl.String))
+                yield rows.with_columns(label=pl.lit(label and as_text(label), pl.String))
         return
     schema = {"sample": pl.String, "label": pl.String, "content": pl.Binary if kind in BYTE_KINDS else pl.String}
     for group in _groups(inputs):
-        found = [row for source in group for row in _rows(source, kind, labeller)]
-        rows = pl.DataFrame(found, schema, orient="row")
+        found = (row for source in group for row in _rows(source, kind, labeller))
+        valid = [(as_text(name), label and as_text(label), content) for name, label, content in found]
+        rows = pl.DataFrame(valid, schema, orient="row")
         yield rows if kind in BYTE_KINDS else rows.with_columns(pl.col("content").str.extract_all("[^\n]+"))
 
 

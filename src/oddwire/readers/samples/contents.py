@@ -29,6 +29,11 @@ def decoded(data: bytes) -> str:
     return data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
 
 
+def as_text(name: str) -> str:
+    """A file's name need not be UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def _unpacked(source: Input, limit: int) -> bytes:
     parts: list[bytes] = []
     with open_input(source) as stream:

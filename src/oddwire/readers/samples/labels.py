@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from oddwire.errors import OddwireError
-from oddwire.readers.inputs import Input
+from oddwire.readers.inputs import Input, find_inputs
 from oddwire.readers.samples.contents import text_in
+from oddwire.readers.samples.kinds import holds_labels
 from oddwire.readers.text.delimited import cells
 
 UNLABELLED = "unlabelled"
@@ -23,21 +24,19 @@ class Labeller:
     def __init__(self, inputs: Sequence[Input], label_files: Sequence[Input], were_named: bool) -> None:
         self._by_line: dict[str, list[str]] = {}
         self._by_name: dict[tuple[str, ...], str] = {}
-        self._were_named = were_named
-        for source in label_files:
+        self._were_named, self._count = were_named, len(inputs)
+        for source in label_files or _files_beside(inputs):
             self._read(source)
-        folders = {_path(source).parent for source in inputs}
-        self._depth = _depth_of_classes(folders)
+        if self._by_name and not any(map(self._listed, inputs)):
+            raise OddwireError(f"{label_files[0].name if label_files else 'the labels file'} names none of the samples")
+        self._depth = _depth_of_classes({_path(source).parent for source in inputs})
 
     def of_file(self, source: Input) -> str | None:
         path = _path(source)
         if self._were_named and not self._by_name:
             raise OddwireError(f"{source.name} is labelled by name, so each line of labels needs a name and a label")
         if self._by_name:
-            names = (
-                parts[at:] for at in range(len(path.parts)) for parts in (path.parts, (*path.parent.parts, path.stem))
-            )
-            return next((self._by_name[name] for name in names if name in self._by_name), None)
+            return self._listed(source)
         if match := _CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
             return None if match[1] == UNLABELLED else match[1]
         folder = path.parent.parts[self._depth] if self._depth < len(path.parent.parts) else None
@@ -49,13 +48,19 @@ class Labeller:
         if not self._by_line:
             return [self.of_file(source)] * count
         own = [name for name in self._by_line if _stem(name) == _stem(source.name)]
-        if not own and len(self._by_line) > 1:
+        if not own and (len(self._by_line) > 1 or self._count > 1):
             return [None] * count
         labels = self._by_line[name := own[0] if own else next(iter(self._by_line))]
         labels = labels[1:] if len(labels) == count + 1 and labels[0].lower() in _HEADINGS else labels
         if len(labels) != count:
             raise OddwireError(f"{name} has {len(labels):,} labels, but {source.name} has {count:,} traces")
         return labels
+
+    def _listed(self, source: Input) -> str | None:
+        """The longest end of its path that is listed, with or without its extension."""
+        path = _path(source)
+        ends = (parts[at:] for at in range(len(path.parts)) for parts in (path.parts, (*path.parent.parts, path.stem)))
+        return next((self._by_name[end] for end in ends if end in self._by_name), None)
 
     def _read(self, source: Input) -> None:
         lines = [line.strip() for line in text_in(source).splitlines() if line.strip(" \t,;")]
@@ -66,12 +71,23 @@ class Labeller:
         elif not separator:
             self._by_line[source.name] = [row[0] for row in rows]
             return
+        filled = {at for row in rows[1:] or rows for at, cell in enumerate(row) if cell}
+        rows = [[cell for at, cell in enumerate(row) if at in filled] for row in rows]
         at = next((at for row in rows[:5] for at, cell in enumerate(row) if cell.lower() in _HEADINGS), 1)
         for row in rows:
             if len(row) > max(at, 1) and (label := row[at]):
                 name = PurePath(row[0 if at else 1].replace("\\", "/")).parts
                 if self._by_name.setdefault(name, label) != label:
                     raise OddwireError(f"{source.name} gives {'/'.join(name)} two labels")
+
+
+def _files_beside(inputs: Sequence[Input]) -> list[Input]:
+    """The labels that go with files which were named one by one."""
+    named = [source for source in inputs if source.size and not source.from_folder]
+    stems, folders = {_stem(source.name) for source in named}, {Path(source.name).parent for source in named}
+    beside = [path for folder in folders for path in folder.glob("*") if holds_labels(path.name) and path.is_file()]
+    own = {str(path) for path in beside if _stem(str(path)) in stems} - {source.name for source in named}
+    return find_inputs(sorted(own)) if own else []
 
 
 def _path(source: Input) -> Path:

@@ -9,6 +9,7 @@ from oddwire.errors import OddwireWarning
 from oddwire.readers.contract import Reading
 from oddwire.readers.inputs import Input
 from oddwire.readers.reader import Reader
+from oddwire.readers.samples.contents import as_text
 from oddwire.readers.samples.credentials import masked_sides
 from oddwire.records.settings import FlowSettings
 from oddwire.records.tables import Batch
@@ -46,6 +47,6 @@ def capture_streams(source: Input, kind: str) -> Iterator[pl.DataFrame]:
     reader = Reader([source], reading)
     for batch in reader.batches():
         if "payloads" in batch:
-            yield streams_in(batch, kind).with_columns(sample=pl.lit(f"{source.name}#") + _IDENTITY)
+            yield streams_in(batch, kind).with_columns(sample=pl.lit(f"{as_text(source.name)}#") + _IDENTITY)
     for message in reader.inspection().warnings:
         warnings.warn(message, OddwireWarning, stacklevel=2)
