@@ -5,11 +5,13 @@ import subprocess
 
 import polars as pl
 import pytest
+from hypothesis import example, given, strategies
 
 import oddwire
 from oddwire import OddwireError, OddwireWarning, read_samples
 from oddwire.readers.samples import contents
 from oddwire.readers.samples.credentials import masked_sides
+from oddwire.readers.samples.traces import layout_of
 from oddwire.synthetic.traffic import Traffic
 
 MD5 = "0123456789abcdef" * 2
@@ -46,8 +48,15 @@ def test_traces_one_to_a_line_take_their_labels_from_beside_them(save, tmp_path)
     with pytest.warns(OddwireWarning, match="skipped 1 file"):
         rows = read_samples(tmp_path).rows()
     assert rows == [(f"{calls}:1", "worm", [*"1221"]), (f"{calls}:3", "spy", [*"22"]), (f"{calls}:4", "worm", [*"112"])]
+    assert labels_of(calls) == ["worm", "spy", "worm"]
     with pytest.raises(OddwireError, match=r"has 2 labels, but .* has 3 traces"):
         read_samples(calls, labels=save("worm\nspy\n", "short"))
+
+
+@given(strategies.text("ab1 ,\n\x1f\xa0\0("))
+@example("a\nb\n\x1f\nc")
+def test_any_text_has_a_layout_or_none(text):
+    assert layout_of(text) in (None, "strace", "whole", "lines", "letters", "pairs")
 
 
 def test_a_letter_may_stand_for_a_call(save):
@@ -121,6 +130,14 @@ def test_labels_come_from_folders_and_names(save, tmp_path, layout):
 def test_a_labels_file_names_the_samples(save, text):
     files = [save(b"\0", f"x/{name}.bin") for name in "abc"]
     assert labels_of(files, labels=save(text)) == ["worm", "normal", None]
+    with pytest.raises(OddwireError, match="names none of the samples"):
+        read_samples(files[2], labels=save(text))
+
+
+def test_no_name_hides_a_file(save, tmp_path):
+    for name in ("README", "a.types", "b\udcff"):
+        save(b"\0", name)
+    assert len(read_samples(tmp_path)) == 3
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from oddwire.readers.inputs import Input, PathLike, Paths
 from oddwire.readers.labelled.tables import is_table
 from oddwire.readers.samples import sample_batches
 from oddwire.readers.samples.kinds import is_aside, kind_of, sorted_out
+from oddwire.readers.samples.labels import CLASS_IN_NAME
 from oddwire.readers.samples.streams import PORT_IN_IDENTITY
 from oddwire.readers.samples.text import text_contents
 from oddwire.records.wording import listed
@@ -106,9 +108,15 @@ def _some(inputs: Sequence[Input]) -> Sequence[Input]:
 def _are_samples(inputs: Sequence[Input]) -> bool:
     """A few files that are no tables are more likely a mistake, which the reader of tables explains."""
     kinds = [(source, kind_of(source)) for source in _some(inputs)]
-    if 2 * sum(kind in ("traces", "reports") for _, kind in kinds) >= len(kinds):
+    named = sum(_is_named_as_a_stream(source) for source, _ in kinds)
+    if 2 * max(named, sum(kind in ("traces", "reports") for _, kind in kinds)) >= len(kinds):
         return True
     return len(kinds) >= FEWEST_FILES and 2 * sum(not is_table(source) for source, _ in kinds) > len(kinds)
+
+
+def _is_named_as_a_stream(source: Input) -> bool:
+    """With no extension, since Spark and Arrow put hashes in the names of their tables too."""
+    return bool(CLASS_IN_NAME.fullmatch(name := PurePath(source.name).name)) and "." not in name[-32:]
 
 
 def prepared(

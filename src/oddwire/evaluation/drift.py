@@ -92,6 +92,7 @@ class TableWatch:
         encoding, usual, kept = self._model.encoding, self._model.exemplars, self._sample.joined(self._changed)
         kept = kept.only(np.unique(kept.numbers, return_index=True)[1])
         ordered = come_in_runs(encoding, self._opening.values, usual) or are_sorted(encoding, kept.values)
+        ordered |= self._model.of_samples  # which come in the order of their names
         if not (report := self._shuffled_report() if ordered else self._report):
             return None
         is_after = kept.numbers >= report[0]

@@ -12,7 +12,7 @@ from oddwire.readers.samples.kinds import holds_labels
 from oddwire.readers.text.delimited import cells
 
 UNLABELLED = "unlabelled"
-_CLASS_IN_NAME = re.compile(r"([^.]+?)(?:\..+)?-[0-9a-f]{32}(?:\.\w+)?", re.IGNORECASE)
+CLASS_IN_NAME = re.compile(r"([^.]+?)(?:\..+)?-[0-9a-f]{32}(?:\.\w+)?", re.IGNORECASE)
 _NORMAL_FOLDER = re.compile(r"normal|benign|(training|validation)_data_master", re.IGNORECASE)
 _ADFA_ATTACK = re.compile(r"Attack_Data_Master/([^/]+?)(?:_\d+)?/")
 _HEADINGS = ("label", "labels", "class", "type", "family", "category")
@@ -37,7 +37,7 @@ class Labeller:
             raise OddwireError(f"{source.name} is labelled by name, so each line of labels needs a name and a label")
         if self._by_name:
             return self._listed(source)
-        if match := _CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
+        if match := CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
             return None if match[1] == UNLABELLED else match[1]
         folder = path.parent.parts[self._depth] if self._depth < len(path.parent.parts) else None
         return (

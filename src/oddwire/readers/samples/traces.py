@@ -12,6 +12,7 @@ LONGEST_NAME = 80
 SEPARATORS = ' \t,;|"'
 _TO_LINES = str.maketrans(SEPARATORS, "\n" * len(SEPARATORS))
 _CALLS = re.compile(rf"[\w{SEPARATORS}]*", re.ASCII)
+_FILLED = re.compile(rf"[^\s{SEPARATORS}]")
 _LETTERS = re.compile(r"[!-~]+ *")
 # A process, up to two times, a call's number and an address may come first.
 _BEFORE = r"^(?:\[pid +(\d+)[^\]\n]*\] +|(\d+)(?:<[^>\n]*>)? +)?(?: *[\d:.]+ +)?(?:\(\+ *[\d.]+\) +)?(?:\[[ \w?]+\] +)*"
@@ -21,7 +22,7 @@ _STRACE_LINE = re.compile(rf"{_BEFORE}(?:\w+\(.*(?:\) += |<unfinished |<detached
 
 def layout_of(head: str) -> str | None:
     """`strace`, `whole` for one trace, `lines` or `letters` for one to a line, `pairs` of a process and a call."""
-    if not (lines := [line for line in head.splitlines() if line.strip(SEPARATORS)]):
+    if not (lines := [line for line in head.splitlines() if _FILLED.search(line)]):
         return None
     # The program's own output may stand between the calls.
     if 3 * sum(bool(_STRACE_LINE.match(line)) for line in lines[:60]) > len(lines[:60]):
@@ -61,7 +62,7 @@ def traces_in(source: Input, kind: str) -> dict[int | None, str]:
         return {None: "\n".join(_by_process(calls).values())}
     if kind == "trace" or (kind == "traces" and layout in ("whole", None)):
         return {None: "\n".join(text.splitlines()).translate(_TO_LINES)}
-    lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(SEPARATORS)}
+    lines = {number: line for number, line in enumerate(text.splitlines(), 1) if _FILLED.search(line)}
     if layout == "pairs" and kind == "traces":
         pairs = [line.translate(_TO_LINES).split() for line in lines.values()]
         if any(len(pair) != 2 or not pair[0].isdecimal() for pair in pairs):
