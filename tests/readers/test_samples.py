@@ -150,7 +150,7 @@ def test_no_name_hides_a_file(save, tmp_path):
         (b"a1 LOGIN a SECRET\r\n", b""),
         (b"EHLO a\r\nAUTH LOGIN\r\nSECRET==\r\nSECRETAA\r\n", b""),
         (b"*2\r\n$4\r\nAUTH\r\n$6\r\nSECRET\r\n", b""),
-        (b"0\x29\x02\x01\x01\x04\x06SECRET\xa0\x1c", b""),
+        (b"0\x29\x02\x01\x01\x04\x06SECRET\xa0\x1c" * 2, b""),
         (b"0\x16\x02\x01\x01`\x11\x02\x01\x03\x04\x04cn=a\x80\x06SECRET", b""),
         (b"\xff\xfd\x01root\r\nSECRET\r\n", b"login: root\r\nPassword: \r\n"),
     ],

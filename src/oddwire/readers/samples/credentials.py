@@ -16,11 +16,11 @@ _FIELDS = (
     r"(?im)^((?:PASS|APOP|AUTH|AUTHINFO PASS|\w+ LOGIN|\w+ AUTHENTICATE) )[^\r\n]+",  # FTP, mail, IRC
     r"(?i)(\$4\r\nAUTH\r\n)(?:\$\d+\r\n[^\r]*(?:\r\n)?)+",  # Redis
     r"(?i)(<auth [^<>]*>)[^<]+",  # XMPP
-    rf"^(0(?:[\x00-\x7f]|\x81{_BYTE}|\x82{_BYTE}{{2}})\x02\x01[\x00\x01]\x04{_BYTE})[ -~]+",  # an SNMP community
+    rf"(0(?:[\x00-\x7f]|\x81{_BYTE}|\x82{_BYTE}{{2}})\x02\x01[\x00\x01]\x04{_BYTE})[ -~]+",  # an SNMP community
     rf"(`{_BYTE}{{1,5}}\x02\x01[\x02\x03]\x04{_BYTE}[ -~]*\x80{_BYTE})[ -~]+",  # LDAP's simple bind
     rf"(\x00p\x00\x00\x00{_BYTE})[ -~]+",  # PostgreSQL
     r"^(\x05[\x01-\x04][\x00-\x03]{1,4}\x01)[\x01-\x40][ -~]+[\x01-\x40][ -~]+",  # SOCKS 5
-    rf"^(\x10{_BYTE}{{1,2}}\x00(?:\x04MQTT|\x06MQIsdp){_BYTE}[\x40-\x7f\xc0-\xff]){_BYTE}+",  # MQTT with a password
+    rf"(\x10{_BYTE}{{1,2}}\x00(?:\x04MQTT|\x06MQIsdp){_BYTE}[\x40-\x7f\xc0-\xff]){_BYTE}+",  # MQTT with a password
 )
 _SASL, _SASL_ANSWER = r"(?im)^(\w+ )?AUTH(ENTICATE)? ", r"(?m)^()[A-Za-z0-9+/]{6,}={0,2}(\r?)$"
 _PROMPT, _TYPED = r"(?i)password( for \S+)?: ?(\r|$)", r"()[ -~]+"
