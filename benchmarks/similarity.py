@@ -99,7 +99,8 @@ def compare_metrics(samples: pl.DataFrame, names: Sequence[str]) -> None:
         accuracy = ((is_nearest & (labels[:, None] == labels)).sum(axis=1) / is_nearest.sum(axis=1)).mean()
         area, (unlike, like, _) = (score(is_like, -space.matrix[pairs]) for score in (roc_auc_score, roc_curve))
         figures = f"{accuracy:.1%} | {area:.3f} | {like[unlike <= 0.01].max():.0%} | {seconds:.2f}"
-        print(f"| `{name}` | {figures} | {f_measures(samples, name) if seconds < 8 else '| '} |", flush=True)
+        clustered = "| " if name.startswith("ncd-") else f_measures(samples, name)  # two more matrices are too slow
+        print(f"| `{name}` | {figures} | {clustered} |", flush=True)
 
 
 def accuracy(folder: Path, development: bool) -> None:
@@ -148,7 +149,7 @@ def quartet(folder: Path, development: bool) -> None:
 
 
 def rules(folder: Path, _: bool) -> None:
-    """Does Suricata's hit count reach the samples that a rule claims, when it reads the capture itself?"""
+    """Does each rule fire when Suricata reads the capture that it came from?"""
     benign, made, fired = sorted(folder.glob("mixed--desktop*")), 0, 0
     for capture in sorted(path for path in folder.iterdir() if not path.name.startswith(UNLABELLED)):
         with tempfile.NamedTemporaryFile("w", suffix=".rules") as file:

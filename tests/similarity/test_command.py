@@ -90,6 +90,15 @@ def test_a_suricata_rule_finds_the_implant_alone(engine, save, tmp_path):
     assert all("10.0.0.2" in str(key) for key in found)
 
 
+def test_rules_hold_no_date_and_never_share_a_number(save, tmp_path):
+    for name, content in families(3, 2, rate=0).select("sample", "content").rows():
+        head = b"Date: Sun, 19 Oct 2014 19:22:02 GMT\r\nServer: the same in all\r\n"
+        save(head + b"".join(bytes([byte]) * 3 + b"\n" for byte in content), f"in/{name}")
+    text = oddwire.cluster_rules(oddwire.cluster(tmp_path / "in", threshold=0), "suricata", benign=save("other"))
+    assert len({*re.findall(r"sid:\d+", text)}) == 3
+    assert "2014" not in text
+
+
 def test_refusals(folder):
     for options, message in [
         ({"metric": "x"}, "no metric"),

@@ -7,7 +7,7 @@ import polars as pl
 
 from oddwire.api.reporting import check_report
 from oddwire.errors import OddwireError, OddwireWarning
-from oddwire.outputs.cluster_rules import LANGUAGES, Evidence
+from oddwire.outputs.cluster_rules import LANGUAGES, MOST_RULES, Evidence
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.newick import newick as newick
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
@@ -18,7 +18,7 @@ from oddwire.similarity.clustering import cluster_samples
 from oddwire.similarity.methods import method_named
 from oddwire.similarity.symbols import are_tokens
 
-MOST_RULES, MOST_OTHERS = 100, 2000
+MOST_OTHERS = 200
 IS_NORMAL = pl.col("label").str.contains("(?i)^(normal|benign)$").fill_null(False)
 
 

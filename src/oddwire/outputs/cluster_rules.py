@@ -12,7 +12,7 @@ from oddwire.records.wording import counted
 from oddwire.similarity.signatures import Signature, signature
 
 LOCAL_SIDS = range(1_000_000, 2_000_000)
-YARA_STRINGS = 3
+MOST_RULES, YARA_STRINGS = 100, 3
 PROTOCOL = (
     pl.col("sample").str.extract(r"/(\d+)@[^/]*$").replace_strict({f"{TCP}": "tcp", f"{UDP}": "udp"}, default="ip")
 )
@@ -39,9 +39,9 @@ class Evidence(NamedTuple):
         return "".join(f"{mark} {line}\n" for line in lines)
 
 
-def _number(found: Signature) -> int:
-    """The same strings give the same rule, and other strings are unlikely to clash with it."""
-    return LOCAL_SIDS[crc32(b"".join(found.strings)) % len(LOCAL_SIDS)]
+def _number(evidence: Evidence, found: Signature) -> int:
+    """Rules of one run never clash, and those of different runs seldom."""
+    return LOCAL_SIDS[(crc32(b"".join(found.strings)) * MOST_RULES + evidence.cluster % MOST_RULES) % len(LOCAL_SIDS)]
 
 
 def yara_rule(evidence: Evidence) -> str | None:
@@ -49,7 +49,8 @@ def yara_rule(evidence: Evidence) -> str | None:
         return None
     strings = "".join(f"        $s{at} = {{ {string.hex(' ')} }}\n" for at, string in enumerate(found.strings))
     body = f"    strings:\n{strings}    condition:\n        all of them\n"
-    return f"{evidence.comment(found, '//')}rule oddwire_cluster_{evidence.cluster}_{_number(found)} {{\n{body}}}\n"
+    name = f"oddwire_cluster_{evidence.cluster}_{_number(evidence, found)}"
+    return f"{evidence.comment(found, '//')}rule {name} {{\n{body}}}\n"
 
 
 def suricata_rule(evidence: Evidence) -> str | None:
@@ -63,7 +64,8 @@ def suricata_rule(evidence: Evidence) -> str | None:
     for flow, side in sides.items():
         if found := evidence.signature(side, 1):
             strings = "".join(f'content:"|{string.hex(" ")}|"; ' for string in found.strings)
-            options = f'msg:"Oddwire cluster {evidence.cluster}"; {flow}{strings}sid:{_number(found)}; rev:1;'
+            sid = _number(evidence, found)
+            options = f'msg:"Oddwire cluster {evidence.cluster}"; {flow}{strings}sid:{sid}; rev:1;'
             return f"{evidence.comment(found, '#')}alert {protocol} any any -> any any ({options})\n"
     return None
 

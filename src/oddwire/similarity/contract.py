@@ -24,6 +24,7 @@ class Metric:
     shortest: int = 8  # bytes or tokens; on fewer, the distance says nothing
     longest_noise: float = inf  # encrypted samples that are longer than this all look alike
     takes_tokens: bool = True
+    is_broad: bool = False  # meant to tell protocols apart, and not the families within one
     is_slow: bool = False  # microseconds for a pair, and not nanoseconds
 
     def between(self, left: Points, right: Points) -> Distances:

@@ -14,6 +14,7 @@ from oddwire.similarity.symbols import batches, lengths, pieces, symbols
 WIDTH = 1 << 20  # columns, into which n-grams are hashed
 MOST_GRAMS = 8192  # a sample with more keeps those of least hash, as similar samples then keep the same
 COMMON = 16  # a column that one row in so many has is quicker to multiply as dense
+MOST_DENSE = 8192  # columns at once
 MIXER = np.uint32(0x9E3779B1)
 Tally: TypeAlias = tuple[Rows, NDArray[Any]]  # sorted keys, each a row above a hash, and their counts
 
@@ -91,8 +92,10 @@ def products(left: sparse.csr_array, right: sparse.csr_array) -> Distances:
     columns, counts = np.unique(right.indices, return_counts=True)
     is_common = counts > max(right.shape[0] // COMMON, 1)
     common, rare = columns[is_common], columns[~is_common]
-    result: Distances = left[:, common].toarray() @ right[:, common].toarray().T
-    result += (left[:, rare] @ right[:, rare].T).toarray()
+    result: Distances = (left[:, rare] @ right[:, rare].T).toarray()
+    for start in range(0, len(common), MOST_DENSE):
+        dense = common[start : start + MOST_DENSE]
+        result += left[:, dense].toarray() @ right[:, dense].toarray().T
     return result
 
 

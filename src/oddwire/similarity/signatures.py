@@ -12,7 +12,8 @@ from oddwire.similarity.shared import shared_runs
 LONGEST, SHORTEST, LEAST_VARIETY = 48, 4, 3  # bytes of a string, and distinct ones: padding is everywhere
 LEAST_BYTES, MOST_STRINGS, MOST_CANDIDATES = 12, 6, 120
 LEAST_COVERAGE = 0.7
-BREAKS = re.compile(rb"\*\*\*|\n")  # a mask is not in the traffic, and a line may end a message
+# A mask is not in the traffic, a line may end a message, and a date will not come again.
+BREAKS = re.compile(rb"\*\*\*|\n|(?:Date|Expires|Modified|Since): [^\n]*|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), [^\n]*")
 
 
 class Signature(NamedTuple):
@@ -29,13 +30,11 @@ def _candidates(contents: pl.Series) -> Iterator[bytes]:
 
 
 def signature(members: pl.Series, benign: pl.Series, others: pl.Series, fewest: int) -> Signature | None:
-    """Add the string that most benign samples lack, until none is left. Ties go by `others`, then to the earliest."""
+    """Add the string that most benign samples lack, until none is left; then those that shut out `others`."""
     strings: list[bytes] = []
     first, size = members[0], len(members)
     candidates = [*islice(dict.fromkeys(_candidates(members)), MOST_CANDIDATES)]
     while len(strings) < MOST_STRINGS:
-        if len(strings) >= fewest and sum(map(len, strings)) >= LEAST_BYTES and benign.is_empty():
-            break
         ranks = {
             each: (_count(benign, each), -_count(members, each), _count(others, each), -min(len(each), 2 * LEAST_BYTES))
             for each in candidates
@@ -43,7 +42,11 @@ def signature(members: pl.Series, benign: pl.Series, others: pl.Series, fewest: 
         candidates = [each for each in candidates if -ranks[each][1] >= LEAST_COVERAGE * size]
         if not candidates:
             break
-        strings.append(best := min(candidates, key=lambda each: (ranks[each], first.find(each))))
+        best = min(candidates, key=lambda each: (ranks[each], first.find(each)))
+        is_enough = len(strings) >= fewest and sum(map(len, strings)) >= LEAST_BYTES and benign.is_empty()
+        if is_enough and _count(others, best) == len(others):
+            break
+        strings.append(best)
         members, benign, others = (each.filter(each.bin.contains(best)) for each in (members, benign, others))
         candidates = [each for each in candidates if each not in best]
     return Signature(strings, len(members)) if benign.is_empty() and sum(map(len, strings)) >= LEAST_BYTES else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from oddwire.similarity.contract import Distances, Rows
+from oddwire.similarity.contract import Distances, Metric, Rows
 from oddwire.similarity.methods.upgma import UPGMA
 from oddwire.similarity.space import Method, Space, some
 
@@ -26,19 +26,22 @@ class RocPoint(NamedTuple):
     youden: float  # the height above the ROC's diagonal
 
 
-def _margin(distances: Distances, groups: Rows, unrelated: float) -> float:
+def _margin(distances: Distances, groups: Rows, metric: Metric) -> float:
     """How much nearer a sample is to its own group than to the next, on average.
 
-    The silhouette prefers a few near copies to the family that holds them. So this is not scaled by the distances,
-    and small groups count less. A lone group is set against one halfway to `unrelated`.
+    The silhouette divides this by the greater distance, and so prefers a few near copies to the family that holds
+    them; its square root does not. For a broad metric nothing divides it, and small groups count less. A lone group
+    is set against one halfway to `unrelated`.
     """
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rows = np.arange(len(groups))
     sums = sparse.csr_array((np.ones(len(groups), np.float32), (groups, rows))) @ distances
     own = sums[groups, rows] / np.maximum(sizes[groups] - 1, 1)
     sums[groups, rows] = np.inf
-    other = (sums / sizes[:, None]).min(axis=0) if len(sizes) > 1 else (own + unrelated) / 2
-    return float(((other - own) * (1 - sizes[groups] ** -0.5)).mean())
+    other = (sums / sizes[:, None]).min(axis=0) if len(sizes) > 1 else (own + metric.unrelated) / 2
+    scale = np.sqrt(np.maximum(other, own).clip(min=1e-6))
+    weights = 1 - sizes[groups] ** -0.5 if metric.is_broad else (sizes[groups] > 1) / scale
+    return float(((other - own) * weights).mean())
 
 
 def _pairs(*keys: Rows) -> int:
@@ -73,11 +76,11 @@ def _from_labels(space: Space, method: Method, classes: Rows) -> Threshold | Non
 
 
 def _from_distances(space: Space, method: Method) -> Threshold:
-    pilot, unrelated = space.part(some(np.arange(len(space)), PILOT)), space.metric.unrelated
-    steps = (np.linspace(LEAST_SHARE, 1, STEPS) * unrelated).round(3).tolist()
+    pilot = space.part(some(np.arange(len(space)), PILOT))
+    steps = (np.linspace(LEAST_SHARE, 1, STEPS) * space.metric.unrelated).round(3).tolist()
     if len(pilot) < 2:
         return Threshold(steps[0], "distances")
-    margins = [_margin(pilot.matrix, method.group(pilot, step).groups, unrelated) for step in steps]
+    margins = [_margin(pilot.matrix, method.group(pilot, step).groups, space.metric) for step in steps]
     return Threshold(steps[_best(margins)], "distances")
 
 

@@ -28,4 +28,8 @@ def _profile(contents: pl.Series) -> sparse.csr_array:
     return unit_rows(as_matrix(cells // WIDTH, cells & WIDTH - 1, values, len(contents)))
 
 
-OPENING = Metric(lambda contents: in_batches(heads(contents, MOST_SYMBOLS), _profile), cosine_distances, unrelated=0.8)
+def _profiles(contents: pl.Series) -> sparse.csr_array:
+    return in_batches(heads(contents, MOST_SYMBOLS), _profile)
+
+
+OPENING = Metric(_profiles, cosine_distances, unrelated=0.8, is_broad=True)
