@@ -9,7 +9,7 @@ import polars as pl
 
 from oddwire.similarity.shared import shared_runs
 
-LONGEST, SHORTEST, LEAST_VARIETY = 48, 4, 3  # bytes of a string, and distinct ones: padding is everywhere
+LONGEST, SHORTEST, LEAST_VARIETY = 32, 4, 3  # bytes of a string, and distinct ones: padding is everywhere
 LEAST_BYTES, MOST_STRINGS, MOST_CANDIDATES = 12, 6, 120
 LEAST_COVERAGE = 0.7
 # A mask is not in the traffic, a line may end a message, and a date will not come again.
