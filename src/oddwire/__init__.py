@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from oddwire.api.label_sheets import propose as propose
     from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
+    from oddwire.api.predicting import *  # noqa: F403
     from oddwire.api.reporting import write_report as write_report
     from oddwire.api.samples import *  # noqa: F403
     from oddwire.api.scanning import *  # noqa: F403
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
+    from oddwire.api.training import *  # noqa: F403
     from oddwire.api.verdicts import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
     from oddwire.errors import OddwireError as OddwireError
@@ -36,7 +38,9 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api.clustering": ("Clustering", "cluster", "cluster_rules", "newick"),
     "api.extracting": ("extract",),
-    "api.models": ("calibrate", "compare", "evaluate", "load_model", "predict", "rules", "train", "write_predictions"),
+    "api.models": ("calibrate", "evaluate", "load_model", "rules"),
+    "api.predicting": ("predict", "write_predictions"),
+    "api.training": ("compare", "train"),
     "api.label_sheets": ("propose",),
     "api.reporting": ("write_report",),
     "api.sites": ("allow", "allowances", "disallow", "history", "overview"),

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from oddwire.conformal import ranks
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.evaluation.costs import KDD_COSTS, Costs, costs_of
 from oddwire.features.flows import with_duration
@@ -21,7 +22,7 @@ from oddwire.readers.inputs import PathLike, Paths, find_inputs
 from oddwire.readers.labelled.header import is_filled
 from oddwire.readers.labelled.published import key
 from oddwire.readers.labelled.tables import read_table
-from oddwire.records.wording import listed
+from oddwire.records.wording import counted, listed
 
 Data: TypeAlias = Paths | pl.DataFrame
 """Files, folders or "-" for standard input, or a table in memory."""
@@ -129,3 +130,17 @@ def classes_in(rows: pl.DataFrame, model: Model) -> pl.Series | None:
 
 def warn(message: str) -> None:
     warnings.warn(message, OddwireWarning, stacklevel=3)
+
+
+def promised_rate(model: Model, asked: float | None) -> float:
+    if (
+        (rate := model.rate(asked)) > ranks.DEFAULT_RATE
+        and asked is None
+        and model.asked_rate is None
+        and model.has_normal
+    ):
+        warn(
+            f"with {counted(len(model.calibration[0]), 'normal calibration row')} the model can promise only "
+            f"{ranks.percent(rate)} false alarms; 1% takes {ranks.rows_needed(ranks.DEFAULT_RATE)}"
+        )
+    return rate

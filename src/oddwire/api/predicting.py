@@ -1,0 +1,120 @@
+"""A model's predictions, in memory or streamed to a file."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, TypedDict, Unpack
+
+import numpy as np
+import polars as pl
+
+from oddwire.api.model_inputs import (
+    Data,
+    Tables,
+    about,
+    classes_in,
+    load_model,
+    promised_rate,
+    statuses,
+    warn,
+)
+from oddwire.api.sample_inputs import to_judge
+from oddwire.conformal import ranks
+from oddwire.errors import OddwireError
+from oddwire.evaluation.drift import TableWatch
+from oddwire.models.explaining import reasons
+from oddwire.models.model import PREDICTIONS, Model
+from oddwire.outputs.files import whole_file
+from oddwire.outputs.tables import write_arff, write_csv, writer_for
+from oddwire.readers.inputs import PathLike
+from oddwire.records.changes import ChangeWarning
+from oddwire.records.wording import counted
+
+__all__ = ["predict", "write_predictions"]
+
+
+class PredictOptions(TypedDict, total=False):
+    false_alarm_rate: float | None
+    false_discovery_rate: float | None
+    """Choose the alarms so that at most this share of them is expected to be normal. Reads the data twice."""
+    explain: bool
+    """Add `reasons`: the features that made each alarm strange."""
+
+
+def predict(model: Model | PathLike, data: Data, **options: Unpack[PredictOptions]) -> pl.DataFrame:
+    """Return a prediction for each row, in order. If the rows drift, a `ChangeWarning` says where and how."""
+    fitted = load_model(model)
+    return pl.concat(_predictions(fitted, to_judge(fitted, data), **options))
+
+
+def write_predictions(
+    model: Model | PathLike, data: Data, output: PathLike | BinaryIO, **options: Unpack[PredictOptions]
+) -> dict[str, int]:
+    """Stream the predictions to a file, or as CSV to an open stream. Return the counts of `rows`, `alarm`, `novel`."""
+    fitted, counts = load_model(model), dict.fromkeys(("rows", "alarm", "novel"), 0)
+    batches = _predictions(fitted, tables := to_judge(fitted, data), **options)
+    write = writer_for(Path(output)) if isinstance(output, str | os.PathLike) else write_csv
+    # Names of classes may hold spaces, which these two would put between them.
+    flat = [pl.col(pl.List(pl.String)).list.join("|")] if write in (write_csv, write_arff) else []
+
+    def tallied() -> Iterator[pl.DataFrame]:
+        for rows in batches:
+            for name in counts:
+                counts[name] += len(rows) if name == "rows" else int(rows[name].sum())
+            yield rows.with_columns(flat)
+
+    with ExitStack() as stack:
+        if isinstance(output, str | os.PathLike):
+            output = stack.enter_context(whole_file(Path(output), statuses(tables, model)))
+        write(tallied(), _no_predictions(fitted, options.get("explain", False)).with_columns(flat).schema, output)
+    return counts
+
+
+def _no_predictions(model: Model, explain: bool) -> pl.DataFrame:
+    sample = {"sample": pl.String()} if model.of_samples else {}
+    return pl.DataFrame(schema={**sample, **PREDICTIONS, **({"reasons": pl.List(pl.String)} if explain else {})})
+
+
+def _predictions(
+    model: Model,
+    tables: Tables,
+    false_alarm_rate: float | None = None,
+    false_discovery_rate: float | None = None,
+    explain: bool = False,
+) -> Iterator[pl.DataFrame]:
+    """Yield at least one batch."""
+    rate = promised_rate(model, false_alarm_rate)
+    if explain and model.of_samples:
+        raise OddwireError("--explain names a table's columns, and this is a model of samples")
+    if false_discovery_rate is not None and not model.has_normal:
+        raise OddwireError("a false-discovery rate takes a model with a normal class")
+    threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
+    empty, done, watch = 0, 0, TableWatch(model)
+    for name, rows in tables.batches():
+        filled = tables.filled(rows)
+        with about(name):
+            judged = model.predict(rows, rate, threshold)
+            judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
+            kept, numbers = rows.filter(filled), done + 1 + np.flatnonzero(filled.to_numpy())
+            watch.add(kept, judged.filter(filled), numbers, classes_in(kept, model))
+        empty, done = empty + len(rows) - len(kept), done + len(rows)
+        yield rows.select(pl.col("sample").cast(pl.String)).hstack(judged) if model.of_samples else judged
+    if change := watch.change():
+        warnings.warn(ChangeWarning(change), stacklevel=3)
+    if empty:
+        warn(f"judged {counted(empty, 'empty row')} too, so that the predictions line up with the table")
+    yield _no_predictions(model, explain)
+
+
+def _threshold(model: Model, tables: Tables, false_discovery_rate: float) -> float:
+    ranks.rows_needed(false_discovery_rate)
+    if any(source.size is None for source in tables.inputs):
+        raise OddwireError("a false-discovery rate reads the data twice, so it cannot come from a pipe")
+    parts = [np.empty(0)]
+    for name, rows in tables.batches():
+        with about(name):
+            parts.append(model.predict(rows)["p_normal"].to_numpy())
+    p = np.concatenate(parts)
+    return float(p[ranks.discoveries(p, false_discovery_rate)].max(initial=0))
