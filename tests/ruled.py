@@ -13,12 +13,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from oddwire.matching.matcher import RuleMatcher
 from oddwire.readers.contract import Reading
 from oddwire.readers.inputs import find_inputs
 from oddwire.readers.reader import Reader
 from oddwire.records.networks import Networks
 from oddwire.records.protocols import ACK, FIN, PSH, RST, SYN, URG
-from oddwire.rules.matcher import RuleMatcher
 from oddwire.synthetic import frames
 from oddwire.synthetic.traffic import Traffic
 

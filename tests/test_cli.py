@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -99,3 +100,7 @@ def test_nothing_usable_never_reads_as_no_alerts(cli):
     assert (log.returncode, log.stdout) == (2, "")
     capture = cli("scan", "-", stdin=pcap([(1, bytes(60))]))
     assert (capture.returncode, capture.stdout.splitlines()[0]) == (0, "Nothing to scan in 1 record.")
+
+
+def test_no_package_hides_a_public_function():
+    assert not {module.name for module in pkgutil.iter_modules(oddwire.__path__)} & set(dir(oddwire))

@@ -59,7 +59,7 @@ def scan(
         raise OddwireError("a budget needs a baseline; make one with oddwire learn, and name its --site")
     home = home_of(home_net)
     if rules or indicators:
-        from oddwire.rules.matcher import RuleMatcher
+        from oddwire.matching.matcher import RuleMatcher
 
         matcher = RuleMatcher(rules, indicators, rule_variables or {}, home)
     if model is not None:

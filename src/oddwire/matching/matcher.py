@@ -1,0 +1,67 @@
+"""Loads rules and indicators, for a reader to match as it reads."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from oddwire.errors import OddwireError
+from oddwire.matching.files import texts_of
+from oddwire.matching.indicators import Indicators
+from oddwire.matching.lists import column_of
+from oddwire.readers.contract import Ledger, Reading, Tap
+from oddwire.readers.inputs import Paths
+from oddwire.records.networks import Networks
+from oddwire.records.tables import Batch
+
+if TYPE_CHECKING:
+    from oddwire.packets.meter import Meter
+
+RULES_FILE = re.compile(r"(?i)\.rules?(?:\.(?:gz|bz2|xz|zst))?$")
+RULE = re.compile(r"(?m)^[ \t]*\w+ [^\n#]*(?:->|<>)[^\n(]*[(\\]")
+
+
+class RuleMatcher:
+    """`home` is None where the home networks are yet to be inferred."""
+
+    tables = frozenset({"flows", "dns", "http", "tls", "alerts"})
+
+    def __init__(self, rules: Paths, indicators: Paths, variables: Mapping[str, str], home: Networks | None) -> None:
+        self._signatures, self._passed_over = None, []
+        rule_texts, lists = {}, {name: text for name, text, _ in texts_of(indicators)}
+        for name, text, from_folder in texts_of(rules):
+            if not RULE.search(text, 0, 1 << 16) and _is_list(text, from_folder):
+                lists[name] = text
+            elif not from_folder or RULES_FILE.search(name):
+                rule_texts[name] = text
+            elif RULE.search(text):
+                self._passed_over.append(f"the rules in {name} were not loaded: its name does not end in .rules")
+        if not rule_texts and not lists:
+            raise OddwireError("found no file of rules; in a folder, their names must end in .rules")
+        self._indicators = Indicators(lists) if lists else None
+        if rule_texts:
+            from oddwire.matching.ruleset import read_rules
+            from oddwire.matching.signatures import Signatures
+
+            self._signatures = Signatures(read_rules(rule_texts, variables, home))
+
+    def tap(self, meter: "Meter", reading: Reading) -> Tap:
+        return self._signatures.tap(meter, reading) if self._signatures else meter
+
+    def hits(self, batch: Batch, from_packets: bool) -> Iterator[pl.DataFrame]:
+        if self._signatures:
+            yield from self._signatures.hits(batch, from_packets)
+        if self._indicators:
+            yield from filter(len, self._indicators.hits(batch))
+
+    def account(self, ledger: Ledger) -> None:
+        ledger.warnings += self._passed_over
+        for part in (self._signatures, self._indicators):
+            if part:
+                part.account(ledger)
+
+
+def _is_list(text: str, from_folder: bool) -> bool:
+    """A folder of rules has tables too, such as the map from each sid to the sites that describe it."""
+    return (column := column_of(text)) == 0 or (column is not None and not from_folder)
