@@ -91,7 +91,7 @@ def test_batches_and_the_order_of_merging_do_not_matter(detector, tables):
     rng, summaries = random.Random(0), {}
     for reduction in reductions_of([detector]):
         rows = tables[reduction.table].sample(fraction=1, shuffle=True, seed=0)
-        parts = [reduction.summarise(part) for part in rows.iter_slices(len(rows) // 9 + 1)] or [reduction.of_nothing()]
+        parts = [reduction.summarise(part) for part in rows.iter_slices(len(rows) // 9 + 1)] or [reduction.of_nothing]
         while len(parts) > 1:
             rng.shuffle(parts)
             parts.append(reduction.merge([parts.pop(), parts.pop()]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -34,6 +35,7 @@ class Reduction:
     def summarise(self, table: pl.DataFrame) -> pl.DataFrame:
         return self._reduce(self.rows(table.lazy()))
 
+    @cached_property
     def of_nothing(self) -> pl.DataFrame:
         return self.summarise((FLOW_REVISIONS if self.table == "flows" else TABLES[self.table]).to_frame())
 
@@ -63,7 +65,7 @@ class Scene:
 
     def __getitem__(self, reduction: Reduction) -> pl.DataFrame:
         if reduction not in self._prepared:
-            summary = self._summaries[reduction] if reduction in self else reduction.of_nothing()
+            summary = self._summaries[reduction] if reduction in self else reduction.of_nothing
             self._prepared[reduction] = reduction.prepare(summary, self.home)
         return self._prepared[reduction]
 

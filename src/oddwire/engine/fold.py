@@ -23,7 +23,8 @@ class Fold:
             self.summary()
 
     def summary(self) -> pl.DataFrame:
-        rows, self._summaries = self._reduction.merge(self._summaries), []
+        rows = self._reduction.merge(self._summaries) if len(self._summaries) > 1 else self._summaries[0]
+        self._summaries = []
         if (size := len(rows)) > self._reduction.cap:
             rows = own_strings(self._reduction.keep(rows, self._reduction.cap // 2))
             self.evicted += size - len(rows)

@@ -1,10 +1,20 @@
 """Infers the home networks: the private ranges, and the public addresses that the traffic centres on."""
 
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 import polars as pl
 
-from oddwire.records.networks import NO_SINGLE_HOST, NUMBER, PRIVATE, Network, Networks, as_network, as_numbers
+from oddwire.records.networks import (
+    NO_SINGLE_HOST,
+    NUMBER,
+    PRIVATE,
+    Network,
+    Networks,
+    as_network,
+    as_numbers,
+    number_range,
+)
 from oddwire.records.tables import own_strings
 
 SAMPLE_SIZE = 4096
@@ -40,7 +50,8 @@ class PairSample:
     def infer(self) -> tuple[Networks, Networks]:
         """Return the home networks, and those of them that the traffic shows."""
         pairs = pl.DataFrame([as_numbers(self._pairs[end]) for end in ("src_ip", "dst_ip")])
-        private = [net for net in PRIVATE.members if pairs.select(_touches(Networks((net,))).any()).item()]
+        numbers = pl.concat(pairs.iter_columns()).unique().sort().to_list()
+        private = [net for net in PRIVATE.members if _has_any(net, numbers)]
         public = pairs.filter(~_touches(PRIVATE), ~_touches(NO_SINGLE_HOST))
         public = public.select(src_ip=pl.min_horizontal(ENDS), dst_ip=pl.max_horizontal(ENDS)).unique()
         is_ipv4 = IPV4.contain(ENDS[0])
@@ -49,6 +60,11 @@ class PairSample:
             *_centres(public.filter(~is_ipv4), IPV6_HOST_BITS),
         ]
         return Networks((*PRIVATE.members, *centres)), Networks((*private, *centres))
+
+
+def _has_any(network: Network, ordered: list[int]) -> bool:
+    first, last = number_range(network)
+    return bisect_left(ordered, first) < bisect_right(ordered, last)
 
 
 def _touches(networks: Networks) -> pl.Expr:

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_network
 
 import polars as pl
@@ -55,9 +56,12 @@ class Networks:
             raise OddwireError(f"{error}; write one like 192.168.0.0/16") from None
 
     def contain(self, number: pl.Expr) -> pl.Expr:
-        ranges = ([pl.lit(end, NUMBER) for end in number_range(network)] for network in self.members)
         nowhere = number.is_null() & False  # as long as the column, even with no members
-        return pl.any_horizontal(nowhere, *(number.is_between(first, last) for first, last in ranges))
+        return pl.any_horizontal(nowhere, *(number.is_between(first, last) for first, last in self._ranges))
+
+    @cached_property
+    def _ranges(self) -> list[list[pl.Expr]]:
+        return [[pl.lit(end, NUMBER) for end in number_range(network)] for network in self.members]
 
     def hold(self, column: str) -> pl.Expr:
         """Say whether each address in a column is a member. Null where there is no address."""

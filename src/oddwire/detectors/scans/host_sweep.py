@@ -98,6 +98,8 @@ def _without_swarms(rows: pl.DataFrame, summary: pl.DataFrame) -> pl.DataFrame:
 def sweeps(summary: pl.DataFrame) -> pl.DataFrame:
     """Pick the rows that belong to sweeps."""
     rows = attempts.often_probing(summary.filter(~pl.col("background")), PROBE, FEWEST_HOSTS)
+    if rows.is_empty():
+        return rows
     # A DHCP server makes sure that an address is free before it offers it.
     offers = summary.filter(PROTO == UDP, PORT == DHCP_CLIENT)
     rows = rows.join(offers, on=["source", "target"], how="anti")

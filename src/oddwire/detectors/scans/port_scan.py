@@ -38,6 +38,8 @@ def scans(summary: pl.DataFrame) -> pl.DataFrame:
     rows = summary.filter(~IS_ARP, ~IS_ICMP)
     rows = attempts.often_probing(rows, PAIR, EVIDENCE_AT_EACH_OF_SEVERAL)
     rows = rows.filter(~pl.col("background") | (IS_PROBE.sum().over(*PAIR, "window") >= UNMISTAKABLE_PORTS))
+    if rows.is_empty():
+        return rows
     rows = with_episodes(rows, PAIR, IS_PROBE)
     ports = rows.group_by("episode", PROTO, PORT).agg(OUTCOME.max(), pl.first("source", "at_home"), pl.min("window"))
     evidence = pl.col("evidence")
