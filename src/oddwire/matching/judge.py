@@ -18,9 +18,10 @@ from oddwire.matching.placing import Placed
 from oddwire.matching.prefilter import Prefilter
 from oddwire.matching.program import Packed
 from oddwire.packets import arrow
-from oddwire.packets.layout import IPV4_MAPPED, NO_TIME
+from oddwire.packets.layout import NO_TIME
 from oddwire.packets.memory import Records
 from oddwire.readers.contract import Ledger
+from oddwire.records.protocols import IPV4_MAPPED
 from oddwire.records.tables import TIME
 from oddwire.records.wording import counted
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from oddwire.packets.compiler import inline, kernel
-from oddwire.packets.layout import IPV4_MAPPED
 from oddwire.packets.memory import Bytes, Records
+from oddwire.records.protocols import IPV4_MAPPED
 
 LONGEST_ADDRESS = 39
 DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from oddwire.packets.compiler import inline
-from oddwire.packets.layout import IPV4_MAPPED
 from oddwire.packets.memory import Record
 from oddwire.records.protocols import (
     ACK,
@@ -11,6 +10,7 @@ from oddwire.records.protocols import (
     FIN,
     FIRST_EPHEMERAL_PORT,
     FIRST_USER_PORT,
+    IPV4_MAPPED,
     PSH,
     RST,
     SCTP,

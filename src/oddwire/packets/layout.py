@@ -7,7 +7,6 @@ from oddwire.packets.memory import record_type
 SECOND = 1_000_000
 NO_TIME = -1
 ARP = 256  # stands in for the IP protocol number that ARP lacks
-IPV4_MAPPED = 0xFFFF << 32
 FIRST_SIZES = 16
 
 FRAME = record_type(time="i8", at="i4", captured="i4", length="i8", link_type="i4")

@@ -2,8 +2,9 @@
 
 from oddwire.packets.compiler import inline
 from oddwire.packets.layers import BAD_IP, CUT_SHORT, DONE, FRAGMENT, NOT_IP, TRANSPORT, left, step
-from oddwire.packets.layout import ARP, IPV4_MAPPED
+from oddwire.packets.layout import ARP
 from oddwire.packets.memory import Bytes, Record, be16, be32, be64, u8
+from oddwire.records.protocols import IPV4_MAPPED
 
 (HOP_BY_HOP, ROUTING, IPV6_FRAGMENT, AUTHENTICATION, DESTINATION_OPTIONS, NO_NEXT_HEADER) = (0, 43, 44, 51, 60, 59)
 SOURCE_ROUTES, SEGMENT_ROUTE = (0, 2), 4

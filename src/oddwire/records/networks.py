@@ -9,11 +9,11 @@ from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_network
 import polars as pl
 
 from oddwire.errors import OddwireError
+from oddwire.records.protocols import IPV4_MAPPED
 
 Network = IPv4Network | IPv6Network
 
 NUMBER = pl.UInt128
-IPV4_MAPPED = 0xFFFF << 32  # IPv4's place among the numbers of IPv6
 
 
 def as_numbers(addresses: pl.Series) -> pl.Series:

@@ -15,6 +15,8 @@ ICMP_ANSWERS = {8: 0, 13: 14, 15: 16, 10: 9, 17: 18}
 ICMPV6_ANSWERS = {128: 129, 130: 131, 133: 134, 135: 136, 139: 140, 144: 145}
 NEIGHBOUR_SOLICITATION = 135
 
+IPV4_MAPPED = 0xFFFF << 32  # IPv4's place among the numbers of IPv6
+
 FIRST_USER_PORT = 1024
 FIRST_EPHEMERAL_PORT = 32768  # Linux's; other systems start higher
 

@@ -3,9 +3,9 @@
 from oddwire.packets.application.messages import Messages, Turn, commit, end_field, put, put_hex
 from oddwire.packets.application.services import CLAIM
 from oddwire.packets.compiler import inline, routine
-from oddwire.packets.layout import ARP, IPV4_MAPPED, SECOND
+from oddwire.packets.layout import ARP, SECOND
 from oddwire.packets.memory import Bytes, Record, be16, be32, be64, u8
-from oddwire.records.protocols import ICMPV6, NEIGHBOUR_SOLICITATION, UDP
+from oddwire.records.protocols import ICMPV6, IPV4_MAPPED, NEIGHBOUR_SOLICITATION, UDP
 from oddwire.records.tables import CLAIM_KINDS
 
 REQUEST, REPLY, UNASKED_REPLY, ANNOUNCEMENT, LEASE = range(len(CLAIM_KINDS))

@@ -19,9 +19,8 @@ from oddwire.packets.application.names import NO_NAME, Names
 from oddwire.packets.compiler import inline, routine
 from oddwire.packets.conformance.answers import answer_event, question_event
 from oddwire.packets.conformance.runner import tell
-from oddwire.packets.layout import IPV4_MAPPED
 from oddwire.packets.memory import Bytes, be16, be32, be64, u8
-from oddwire.records.protocols import UDP
+from oddwire.records.protocols import IPV4_MAPPED, UDP
 
 HEADER, RECORD_HEADER, RESPONSE, POINTER = 12, 10, 0x8000, 0xC0
 LONGEST_NAME, MOST_POINTERS, MOST_RECORDS = 255, 32, 128
