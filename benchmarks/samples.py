@@ -35,12 +35,24 @@ def report(name: str, result: oddwire.Evaluation) -> None:
 def adfa(data: Path, scratch: Path) -> None:
     shutil.unpack_archive(data / "adfa-ld/ADFA-LD.zip", scratch)
     train, *test = (scratch / f"ADFA-LD/{part}_Data_Master" for part in ("Training", "Validation", "Attack"))
-    report("ADFA-LD", oddwire.evaluate(oddwire.train(train), rows := oddwire.read_samples(test)))
-    cosine = metric_named("cosine")
-    _, distances = nearest(
-        cosine, cosine.prepare(oddwire.read_samples(train)["content"]), 1, cosine.prepare(rows["content"])
-    )
-    print(f"  nearest neighbour by n-gram cosine: AUC {roc_auc_score(rows['label'] != 'normal', distances[:, 0]):.3f}")
+    rows, model, cosine = oddwire.read_samples(test), oddwire.train(train), metric_named("cosine")
+    known = cosine.prepare(oddwire.read_samples(train)["content"])
+    rows = rows.with_columns(distance=nearest(cosine, known, 1, cosine.prepare(rows["content"]))[1][:, 0])
+    development, unseen = adfa_split(rows)
+    for name, part in (("development", development), ("test", unseen), ("whole", rows)):
+        report(f"ADFA-LD, {name}", oddwire.evaluate(model, part))
+        baseline = roc_auc_score(part["label"] != "normal", part["distance"])
+        print(f"  nearest neighbour by n-gram cosine: AUC {baseline:.3f}")
+    model = oddwire.calibrate(model, development)
+    report("ADFA-LD, test, calibrated on the normal development traces", oddwire.evaluate(model, unseen))
+
+
+def adfa_split(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Methods are compared on runs 1 to 3 of each attack and 30% of the normal traces. The rest is the test set."""
+    normal, attacks = rows.filter(label="normal").sort("sample"), rows.filter(pl.col("label") != "normal")
+    drawn = pl.Series(np.random.default_rng(0).permutation(len(normal)) < 0.3 * len(normal))
+    early = attacks["sample"].str.contains(r"Attack_Data_Master.[^/\\]+_[123][/\\]")
+    return normal.filter(drawn).vstack(attacks.filter(early)), normal.filter(~drawn).vstack(attacks.filter(~early))
 
 
 def unm(data: Path, scratch: Path) -> None:

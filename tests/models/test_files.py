@@ -23,11 +23,11 @@ def test_files_of_version_1_still_mean_the_same(path):
     np.testing.assert_allclose(judged["p_normal"], rows["p_normal"])
 
 
-@pytest.mark.parametrize("kind", ["traces", "payloads"])
+@pytest.mark.parametrize("kind", ["traces", "traces-svm", "payloads"])
 def test_files_of_samples_still_mean_the_same(kind):
     rows = pl.read_csv(KEPT / "samples/predictions.csv").filter(model=kind)
     text = pl.col("content")
-    samples = rows.select(text.str.split(" ") if kind == "traces" else text.cast(pl.Binary))
+    samples = rows.select(text.cast(pl.Binary) if kind == "payloads" else text.str.split(" "))
     judged = oddwire.predict(KEPT / f"samples/{kind}.model", samples, false_alarm_rate=1 / 30)
     assert judged["label"].to_list() == rows["label"].to_list()
     np.testing.assert_allclose(judged["p_normal"], rows["p_normal"])

@@ -56,6 +56,26 @@ def test_normal_traces_alone_keep_the_promise_and_find_another_program():
     assert result.recall == 1
 
 
+def test_one_call_that_no_normal_trace_makes_stands_out_among_many():
+    def padded(rows):
+        return rows.select(pl.col("content").list.concat(["content"] * 20))
+
+    model, test = oddwire.train(padded(traces("normal", 400))), padded(traces("normal", 50, 1))
+    assert oddwire.predict(model, test.select(pl.col("content").list.concat(pl.lit("execve"))))["alarm"].mean() > 0.5
+
+
+def test_families_that_differ_only_in_what_they_do_first_are_told_apart():
+    rng = random.Random(0)
+
+    def family(label, count):
+        loops = [["wait"] * rng.randint(3, 400) for _ in range(count)]
+        return pl.DataFrame({"label": label, "content": [[*w, label[0], *w, label[1], *w] for w in loops]})
+
+    with pytest.warns(OddwireWarning, match="only names families"):
+        model = oddwire.train(pl.concat([family("ab", 60), family("ba", 60)]), settings=FEW_TREES)
+    assert oddwire.predict(model, family("ba", 20))["label"].to_list() == ["ba"] * 20
+
+
 def test_folders_go_through_every_command(save, tmp_path):
     rows = pl.concat([traces("normal", 200), traces("worm", 30), traces("spy", 30)])
     paths = [save(" ".join(calls), f"all/{label}/{at}") for at, (label, calls) in enumerate(rows.rows())]

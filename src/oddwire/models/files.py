@@ -22,7 +22,7 @@ from oddwire.models.auditing import Suspects
 from oddwire.models.c45.tree import DecisionTree
 from oddwire.models.correcting import Corrected
 from oddwire.models.model import Model
-from oddwire.models.samples import rarity, staples, vectors, vocabulary
+from oddwire.models.samples import naming, rarity, staples, vectors, vocabulary
 from oddwire.models.samples.encoding import SampleEncoding
 
 FORMAT, VERSION, DOCUMENT = "oddwire-model", 1, "model.json"
@@ -52,7 +52,7 @@ KINDS: dict[str, Any] = {
     "gram-neighbours": vectors.Nearest,
     "gram-linear": vectors.Linear,
     "gram-forest": vectors.Voting,
-    "named": vectors.Named,
+    "named": naming.Named,
     "with-staples": staples.WithStaples,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}

@@ -64,6 +64,10 @@ class Contents(Inputs):
         ).reshape(-1, 2)
 
 
+def are_bytes(rows: Inputs) -> bool:
+    return isinstance(rows.encoding, SampleEncoding) and rows.encoding.of_bytes
+
+
 def counts_of(rows: Inputs, size: int) -> "csr_array":
     """How often each sample has each n-gram of this size."""
     from oddwire.similarity.profiles import profiles

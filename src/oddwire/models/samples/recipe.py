@@ -13,10 +13,11 @@ from oddwire.features.dataset import Dataset
 from oddwire.models.combined import FEWEST_FOR_YARDSTICK, MOST_FOR_YARDSTICK, YARDSTICK_SHARE, Combined, yardsticks_of
 from oddwire.models.contract import Examples, Learner, Scorer
 from oddwire.models.recipe import Recipe
-from oddwire.models.samples.encoding import SampleEncoding, counts_of
+from oddwire.models.samples.encoding import SampleEncoding, are_bytes, counts_of
+from oddwire.models.samples.naming import named
 from oddwire.models.samples.rarity import fit_rarity
 from oddwire.models.samples.staples import WithStaples
-from oddwire.models.samples.vectors import Named, fit_linear, fit_nearest, fit_voting
+from oddwire.models.samples.vectors import fit_linear, fit_nearest, fit_voting
 
 BYTE_GRAMS = (1, 2, 3, 5)
 POWER = 2.0
@@ -24,8 +25,7 @@ POWER = 2.0
 
 def fit_default(examples: Examples, *, k: int = 1, longest: int = 3, trees: int = 300) -> WithStaples:
     """Samples are scarce, so the parts are fitted twice: without some, which set their scales, and then on all."""
-    encoding = examples.rows.encoding
-    of_bytes = isinstance(encoding, SampleEncoding) and encoding.of_bytes
+    of_bytes = are_bytes(examples.rows)
 
     def parts(fitted: Examples) -> tuple[Scorer, ...]:
         votes = [fit_voting(fitted, trees=trees, longest=longest)] if examples.class_count > 1 else []
@@ -64,8 +64,7 @@ class SampleRecipe(Recipe):
         return self.encoding
 
     def with_namer(self, scorer: Scorer, data: Dataset) -> Scorer:
-        if self.model != "default" or len(data.classes) == 1:
+        if self.model != "default" or len(data.classes) == 1 or self.encoding.of_bytes:
             return scorer
         examples = Examples(self.encoding.encode(data.features), data.y, np.ones(len(data)), self.seed)
-        trees, longest = (self.all_settings()[name] for name in ("trees", "longest"))
-        return Named(scorer, fit_linear(examples, longest=longest), fit_voting(examples, trees=trees, longest=longest))
+        return named(scorer, examples, self.all_settings()["longest"])

@@ -10,9 +10,9 @@ from oddwire.conformal.arrays import Floats, Integers
 from oddwire.errors import OddwireError
 from oddwire.features.encoding import Inputs
 from oddwire.models import forests
-from oddwire.models.contract import Examples, Scorer, Scores
+from oddwire.models.contract import Examples, Scores
 from oddwire.models.networks import bounded_effort
-from oddwire.models.samples.encoding import SampleEncoding
+from oddwire.models.samples.encoding import are_bytes
 from oddwire.models.samples.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 
 GRAMS_FOR_TREES = 512  # of each size
 ROWS_PER_CLASS = 5000
-VOTES_PER_MARGIN = 0.3  # which gives the two about the same spread
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """The mean cosine distance to a class's `k` nearest samples."""
+    """The mean distance to a class's `k` nearest samples."""
 
     vocabulary: Vocabulary
     references: tuple[tuple[Floats, Integers, Integers], ...]
@@ -36,7 +35,7 @@ class Nearest:
     def _matrices(self) -> "list[csr_array]":
         from scipy.sparse import csr_array
 
-        width = sum(map(len, self.vocabulary.columns))
+        width = self.vocabulary.places_width
         matrices = [csr_array(parts, shape=(len(parts[2]) - 1, width)) for parts in self.references]
         for matrix in matrices:
             matrix.check_format()  # SciPy would follow a damaged file's indices out of bounds
@@ -45,7 +44,7 @@ class Nearest:
     def score(self, rows: Inputs) -> Scores:
         from oddwire.similarity.profiles import products
 
-        vectors, columns = self.vocabulary.roots(rows), []
+        vectors, columns = self.vocabulary.places(rows), []
         for references in self._matrices:
             k = min(self.k, references.shape[0])
             columns.append(1 - np.partition(products(vectors, references), -k)[:, -k:].mean(axis=1))
@@ -72,25 +71,12 @@ class Voting:
         return self.forest.score(self.vocabulary.table(rows))
 
 
-@dataclass(frozen=True)
-class Named:
-    """One scorer says how strange a sample is, and two others together name its class."""
-
-    judge: Scorer
-    linear: Linear
-    voting: Voting
-
-    def score(self, rows: Inputs) -> Scores:
-        preference = self.voting.score(rows).preference + VOTES_PER_MARGIN * self.linear.score(rows).preference
-        return Scores(self.judge.score(rows).strangeness, preference)
-
-
 def fit_nearest(examples: Examples, *, k: int = 1, longest: int = 3) -> Nearest:
-    if isinstance(encoding := examples.rows.encoding, SampleEncoding) and encoding.of_bytes:
+    if are_bytes(examples.rows):
         raise OddwireError("nearest neighbours would keep the payloads in the model; use the default model")
     vocabulary = Vocabulary.of(examples.rows, longest)
     members = (examples.rows[examples.sample(number, ROWS_PER_CLASS)] for number in range(examples.class_count))
-    return Nearest(vocabulary, tuple((own.data, own.indices, own.indptr) for own in map(vocabulary.roots, members)), k)
+    return Nearest(vocabulary, tuple((own.data, own.indices, own.indptr) for own in map(vocabulary.places, members)), k)
 
 
 def fit_linear(examples: Examples, *, c: float = 1.0, longest: int = 3) -> Linear:
