@@ -56,12 +56,13 @@ def test_normal_traces_alone_keep_the_promise_and_find_another_program():
     assert result.recall == 1
 
 
-def test_one_call_that_no_normal_trace_makes_stands_out_among_many():
-    def padded(rows):
-        return rows.select(pl.col("content").list.concat(["content"] * 20))
+def test_a_few_new_calls_stand_out_in_a_long_trace():
+    def long(count, seed, *more):
+        routines, rng = traces("normal", 12)["content"].to_list(), random.Random(seed)
+        runs = [[call for calls in routines for call in calls * rng.randint(1, 9)] for _ in range(count)]
+        return pl.DataFrame({"content": [[*calls, *more] for calls in runs]})
 
-    model, test = oddwire.train(padded(traces("normal", 400))), padded(traces("normal", 50, 1))
-    assert oddwire.predict(model, test.select(pl.col("content").list.concat(pl.lit("execve"))))["alarm"].mean() > 0.5
+    assert oddwire.predict(oddwire.train(long(200, 0)), long(20, 1, "dup2", "execve"))["alarm"].all()
 
 
 def test_families_that_differ_only_in_what_they_do_first_are_told_apart():
