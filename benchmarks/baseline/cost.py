@@ -19,7 +19,7 @@ def cost(*captures: Path) -> None:
     """A capture is scanned against a baseline of itself."""
     office = Network(HOSTS, 0)
     oddwire.learn(table(office.flows(LEARNT)), site=(site := new_site()))
-    for days in (1, len(SCANNED)):
+    for days in (1, 20, len(SCANNED)):
         _compare(f"{days} simulated days", table(office.flows(SCANNED[:days])), site)
     for capture in captures:
         oddwire.learn(capture, site=(site := new_site()))

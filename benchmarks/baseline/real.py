@@ -4,6 +4,7 @@ import csv
 import gzip
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ HOSTS = ("benign-windows-1", "benign-windows-2", "benign-ubuntu")
 NEIGHBOURS = [f"10.0.0.{number}" for number in range(1, 60)]
 POISON = 0.02  # of the learning period
 BUDGET = 3  # a day; half a day of one host resolves no less
+HOUR = pl.col("start").dt.truncate("1h")
 
 
 def hours(data: Path) -> None:
@@ -51,7 +53,7 @@ def attacks(data: Path) -> None:
     """Each attack is scanned after clean hours were learnt, and again after its own start was learnt with them."""
     with (data / "scenarios" / "scenarios.tsv").open() as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["kinds"]]
-    found, rng = defaultdict(list), np.random.default_rng(0)
+    found = defaultdict(list)
     for name in HOSTS:
         learnt, scanned = (_half(data / "scenarios" / name, odd) for odd in (0, 1))
         past, clean = oddwire.flows(learnt), new_site(budget=BUDGET)
@@ -69,11 +71,35 @@ def attacks(data: Path) -> None:
                 for label, scan in scans(attack, _moved(data, row, host, then, timedelta(POISON * days))).items():
                     kinds = {one.kind for alert in scan.alerts for one in alert.findings if one.source == host}
                     found["scenarios", label].append((name, row["scenario"], bool(kinds & {*row["kinds"].split(",")})))
+    _tell(found)
+
+
+def changes(data: Path) -> None:
+    """Each half is learnt, and each change is planted in two hours of the other. The poison is a like change."""
+    found, rng = defaultdict(list), np.random.default_rng(0)
+    for name, odd in product(HOSTS, (0, 1)):
+        learnt = _half(data / "scenarios" / name, odd)
+        past, later = oddwire.flows(learnt), oddwire.flows(_half(data / "scenarios" / name, 1 - odd))
+        host = past["src_ip"].mode()[0]
+        oddwire.learn(learnt, site=(clean := new_site(budget=BUDGET)))
         for kind in KINDS:
-            change, poison = (Change(kind, host, start) for start in (night, then))
-            flows = ([table(one.flows(past, NEIGHBOURS, rng))] for one in (change, poison))
-            for label, scan in scans(*flows).items():
-                found["planted", label].append((name, kind, change.is_in(scan)))
+            poison = Change(kind, host, rng.choice(_hours_for(kind, past))).flows(past, NEIGHBOURS, rng)
+            oddwire.learn([learnt, table(poison)], site=(poisoned := new_site(budget=BUDGET)))
+            for start in rng.choice(_hours_for(kind, later), 2):
+                change = Change(kind, host, start)
+                flows = table(later.filter(start == HOUR), change.flows(past, NEIGHBOURS, rng))
+                for budget, (label, site) in product((BUDGET, 12, 24), {"clean": clean, "poisoned": poisoned}.items()):
+                    scan = oddwire.scan(flows, site=site, false_alarms_per_day=budget)
+                    found[f"{budget} a day", label].append((name, kind, change.is_in(scan)))
+    _tell(found)
+
+
+def _hours_for(kind: str, flows: pl.DataFrame) -> list[datetime]:
+    hours = flows.select(HOUR.unique().sort()).to_series()
+    return [hour for hour in hours if kind != "upload" or not 7 <= hour.hour < 22]
+
+
+def _tell(found: dict[tuple[str, str], list[tuple[str, str, bool]]]) -> None:
     for (what, label), results in found.items():
         missed = [result[:2] for result in results if not result[2]]
         print(f"{what}, {label}: {len(results) - len(missed)} of {len(results)}; missed {missed}")

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
@@ -28,17 +27,9 @@ HOSTS, LEARNT, SCANNED, BUDGETS = 200, range(14), range(14, 74), (0.5, 1, 5)
 
 def budgets() -> None:
     """For speed, this and `daily` skip the files, the detectors and the store."""
-    with ThreadPoolExecutor(4) as pool:
-        rates = np.array([*pool.map(_false_alerts, range(20))]) / len(SCANNED)
+    rates = np.array([*map(_false_alerts, range(20))]) / len(SCANNED)
     for budget, rate in zip(BUDGETS, rates.T, strict=True):
         print(f"budget {budget}: mean {rate.mean():.2f} a day, from {rate.min():.2f} to {rate.max():.2f}")
-
-
-def whole() -> None:
-    """The first seed of `budgets`, through the public functions."""
-    office, site = Network(HOSTS, 0), new_site(0)
-    oddwire.learn(table(office.flows(LEARNT)), site=site)
-    print(f"budget 1: {len(oddwire.scan(table(office.flows(SCANNED)), site=site).alerts)} alerts")
 
 
 def _false_alerts(seed: int) -> list[int]:

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import polars as pl
@@ -59,6 +60,35 @@ def test_an_attack_is_listed_and_not_learnt(office, table, site):
     [alert] = oddwire.scan(table(sweep(host, at(11, 9))), site=site).alerts
     assert alert.kind == "host_sweep"
     assert alert.p_value < 0.001
+
+
+def test_a_nightly_job_is_listed_once_and_sinks_when_it_is_called_benign(office, table, site, cli):
+    def job(day):
+        return changes.upload(office.servers[0], at(day, 1), "99.0.0.1", 3e9)
+
+    said = cli("learn", table(*map(job, (4, 5, 6)), office.flows([6])), "--site", site).stdout
+    assert said.count("exfiltration") == 1
+    [alert] = oddwire.scan(tonight := table(job(7)), site=site).alerts
+    assert "label one benign" in alert.findings[0].usual
+    oddwire.label(site, re.search(r"(\w+) +\w+ +exfiltration", said)[1], "benign")
+    assert not oddwire.scan(tonight, site=site).alerts
+
+
+def test_a_learnt_anomaly_is_listed_and_can_be_labelled(office, table, fresh):
+    host, *clients = office.workstations[:4]
+    flows = table(office.flows(range(4)), changes.serving(host, at(2, 11), clients, 4443))
+    [suspect] = (one for one in oddwire.learn(flows, site=fresh).suspects if one.port == 4443)
+    assert not suspect.severity.is_alert
+    oddwire.label(fresh, suspect.id, "attack")
+    assert suspect.id not in [one.id for one in oddwire.learn(flows, site=fresh).suspects]
+
+
+def test_an_hour_far_beyond_the_rest_does_not_take_the_only_rank(office, table, fresh):
+    steady = [changes.upload("10.1.0.1", at(0, hour), "99.0.0.1", 2e5 + 4e3 * hour) for hour in range(0, 24, 2)]
+    poison, attack = (changes.upload("10.1.0.1", at(day, 4), "99.0.0.1", size) for day, size in ((0, 2e7), (1, 4e6)))
+    (fresh / "settings.toml").write_text("false_alarms_per_day = 3")
+    assert [one.first_seen.hour for one in oddwire.learn(table(*steady, poison), site=fresh).suspects] == [4]
+    assert oddwire.scan(table(attack), site=fresh).alerts
 
 
 def test_a_baseline_that_is_all_screened_out_supports_nothing(office, table, tmp_path):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Unpack
 
 from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
@@ -30,7 +31,9 @@ __all__ = ["learn", "roll_back", "status"]
 class Learnt:
     status: Status
     screened: tuple[Incident, ...]
-    """What looks like an attack already, and was left out."""
+    """What would alert with no baseline, and was left out."""
+    suspects: tuple[Incident, ...]
+    """Anomalies that would have alerted, the strangest first. Chance gives about as many as the budget allows."""
     changes: tuple[Change, ...]
     """Those that this traffic brought to light."""
 
@@ -39,7 +42,8 @@ class Student:
     reductions = REDUCTIONS
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
-        self.lesson = Lesson(observe(scene, conversations(scene, findings)), tuple(findings))
+        self.talk = conversations(scene, findings)
+        self.lesson = Lesson(observe(scene, self.talk), tuple(findings))
         return ()
 
 
@@ -73,10 +77,13 @@ def learn(
             if accept_change:
                 knowledge.changes.accept()
                 changes = tuple(replace(change, held=False) for change in changes)
-        policy, store = knowledge.policy(), Store(database)
-        suspects = group(one for one, out in zip(findings, screened(findings, policy), strict=True) if out)
-        store.add(incident for incident in suspects if not store.has(incident))
-        return Learnt(_status(knowledge, store), suspects, changes)
+        judge, store = knowledge.judge(), Store(database)
+        left_out = [*compress(findings, screened(findings, knowledge.policy()))]
+        odd = group(judge.suspects(student.lesson.seen, student.talk, left_out) if judge else ())
+        suspects = sorted(odd, key=lambda incident: -max(one.strength for one in incident.findings))
+        named = group(left_out)
+        store.add(incident for incident in (*named, *suspects) if not store.has(incident))
+        return Learnt(_status(knowledge, store), named, tuple(suspects), changes)
 
 
 def roll_back(site: PathLike, baseline: int) -> Status:

@@ -12,7 +12,7 @@ from oddwire.baseline.scoring import COLUMNS
 from oddwire.detectors.episodes import SAMPLE_SIZE, finding, with_episodes
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.severity import Severity
-from oddwire.records.wording import in_bytes, listed
+from oddwire.records.wording import counted, in_bytes, listed
 
 FAMILY = "anomaly"
 UPLOADS = {"upload_bytes", "one_way_bytes"}  # one of them tells both
@@ -46,13 +46,13 @@ def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], 
     lead, *others = sorted(excess, key=excess.__getitem__, reverse=True)
     second = next(name for name in others if not {lead, name} <= UPLOADS)
     named = [lead, second] if excess[second] >= WORTH_A_MENTION * excess[lead] and peak[second] else [lead]
-    new = sorted(habit["value"] for habit in news.get((peak["host"], peak["window"], lead), ()))
-    values = new[:SAMPLE_SIZE]
-    deeds = [_deed(name, peak[name], values if name == lead else ()) for name in named]
+    new = {name: sorted(one["value"] for one in news.get((peak["host"], peak["window"], name), ())) for name in named}
+    values = new[lead][:SAMPLE_SIZE]
+    deeds = [_deed(name, peak[name], new[name][:SAMPLE_SIZE]) for name in named]
     whose = "in its like hours it" if peak["has_past"] else f"it is new here; in like hours one of the {peak['group']}"
     shown = timeline.slice(max(timeline["window"].search_sorted(peak["window"]) - HOURS_SHOWN // 2, 0), HOURS_SHOWN)
     return finding(
-        _behind(lead, talk, new),
+        _behind(lead, talk, new[lead]),
         kind="anomaly",
         severity=Severity.MEDIUM if peak["p_value"] <= peak["rate"] else Severity.LOW,
         family=FAMILY,
@@ -81,12 +81,10 @@ def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], 
 def _deed(name: str, amount: float, values: Sequence[str]) -> str:
     if name in MEASURES:
         return MEASURES[name].phrase.format(in_bytes(int(amount)) if name in VOLUMES else f"{amount:,.0f}")
-    what = (
-        listed(values, int(amount), 3)
-        if values
-        else f"{f'{amount:,.0f}' if amount >= 0.5 else 'no'} {name.replace('_', ' ')}"
-    )
-    return HABITS[name].phrase.format(what)
+    habit = HABITS[name]
+    if values:
+        return habit.phrase.format(listed(values, int(amount), 3))
+    return habit.phrase.format(counted(round(amount), habit.noun) if round(amount) else f"no {habit.noun}")
 
 
 def _behind(lead: str, talk: pl.DataFrame, new: list[str]) -> pl.DataFrame:

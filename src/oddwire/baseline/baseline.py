@@ -9,7 +9,7 @@ from oddwire.baseline.calibration import Calibration
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.measures import VOLUMES
 from oddwire.baseline.observing import HABIT, UNIT, Observations
-from oddwire.baseline.scoring import Scorer, block_length, with_novelties
+from oddwire.baseline.scoring import Scorer, with_novelties
 from oddwire.baseline.summaries import NAMINGS
 from oddwire.records.policy import Policy
 
@@ -23,13 +23,15 @@ class Baseline:
     hosts: pl.DataFrame
     """Each `host` and its `group`."""
     ranks: pl.DataFrame
-    """The `group` and `score` of every hour that was not screened out, in the order of the scores."""
+    """The `group` and `score` of every hour with no attack, and whether a verdict `cleared` it. Sorted by score."""
     usual: Mapping[str, float]
     """The strength of the findings that are routine, by their likeness."""
+    recurring: Mapping[str, float]
+    """Likewise, of the alerts that would be routine if someone called them benign."""
     days: float
 
     def scorer(self, policy: Policy) -> Scorer:
-        return Scorer(self.reference, block_length(self.days), policy)
+        return Scorer(self.reference, self.days, policy)
 
     def calibration(self, policy: Policy) -> Calibration:
         return Calibration(self.ranks, self.days, policy.budget, policy.groups)
@@ -46,7 +48,7 @@ class Baseline:
 
     def featured(self, seen: Observations, new: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         """Give each hour its novelties and its group."""
-        newcomers = grouped(roles(seen.hours.join(self.hosts, on="host", how="anti")), policy.groups)
+        newcomers = grouped(roles(seen.hours.join(self.hosts, on="host", how="anti"), seen.habits), policy.groups)
         hours = seen.hours.join(pl.concat([self.hosts, newcomers]), on="host", maintain_order="left")
         if not any(self.reference[name].sum() for name in VOLUMES):  # the learnt logs counted no bytes
             hours = hours.with_columns(**dict.fromkeys(VOLUMES, 0.0))

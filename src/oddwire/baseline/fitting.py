@@ -11,7 +11,7 @@ from oddwire.baseline.anomalies import habits_behind
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.calibration import Calibration, ranks_of
 from oddwire.baseline.groups import grouped, roles
-from oddwire.baseline.likeness import Precedents, routines, score_of
+from oddwire.baseline.likeness import ALERT_SCORE, Precedents, routines, score_of
 from oddwire.baseline.observing import HABIT, HOURS_A_DAY, UNIT, Observations, acting_hours, observed_days
 from oddwire.baseline.scoring import COLUMNS, Scorer, block_length, block_of, with_novelties
 from oddwire.incidents.allowing import are_allowed
@@ -22,6 +22,7 @@ DAY = timedelta(days=1)
 HOURS_REMEMBERED = 56 * HOURS_A_DAY  # observed ones
 FIRST_LEARNING, PROBATION = 14 * DAY, 7 * DAY
 SETTLING_IN = 7 * DAY  # by then a host has shown its routine, and any further habit was new when it came
+DOUBTED = 4  # times as many hours as may alert, since one odd neighbour in five blunts a score
 MOST_FLAGGED = 0.02  # of the hours; under a lavish budget the fit would lose ordinary ones
 
 HOUR = pl.col("window")
@@ -51,7 +52,7 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     marks = screened(findings, policy)
     attacks, harmless = ([one for one, mark in zip(findings, marks, strict=True) if mark == side] for side in (1, 0))
     hours = seen.hours.join(acting_hours([*attacks, *precedents.attacks]), on=UNIT, how="anti", maintain_order="left")
-    days, hosts = observed_days(hours), grouped(roles(hours), policy.groups)
+    days, hosts = observed_days(hours), grouped(roles(hours, seen.habits), policy.groups)
     block = block_length(days)
     habits = _shown_in(seen.habits, hours).join(habits_behind(precedents.attacks), on=HABIT, how="anti")
     hours = with_novelties(hours.join(hosts, on="host", maintain_order="left"), _once_new(habits, block, policy))
@@ -61,12 +62,13 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     settled = _is_settled() | cleared
 
     def scored(rows: pl.DataFrame, fitted: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(score=Scorer(fitted, block, policy).score(rows).score)
+        return rows.with_columns(score=Scorer(fitted, days, policy).score(rows).score, cleared=cleared)
 
     # Flagged hours leave the fit, so that they vouch for no others, but they keep their place in the ranks.
     trial = scored(hours, hours.filter(settled))
     trial = Calibration(ranks_of(trial), days, policy.budget, policy.groups).judge(trial)
-    flagged = trial.filter(pl.col("p_value") <= pl.col("rate").clip(upper_bound=MOST_FLAGGED), ~cleared)
+    rare = pl.col("p_value") <= (DOUBTED * pl.col("rate")).clip(upper_bound=MOST_FLAGGED)
+    flagged = trial.filter(rare | pl.col("outlying"), ~cleared)
     reference = hours.filter(settled & ~_among(flagged))
     return Baseline(
         reference=reference,
@@ -74,6 +76,7 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
         hosts=hosts,
         ranks=ranks_of(_with_findings(scored(hours, reference) if len(flagged) else trial, harmless, policy)),
         usual=routines(finding for finding in harmless if not finding.unmistakable),
+        recurring=routines(attacks),
         days=days,
     )
 
@@ -124,4 +127,5 @@ def _with_findings(hours: pl.DataFrame, findings: Sequence[Finding], policy: Pol
     scores = pl.Series([score_of(finding, usual) for finding in budgeted], dtype=pl.Float32)
     starts = acting_hours(budgeted).sort(UNIT[::-1]).unique("finding", keep="first")
     starts = starts.group_by(UNIT).agg(found=pl.lit(scores).gather(pl.col("finding")).max())
-    return hours.join(starts, on=UNIT, how="left").with_columns(score=pl.max_horizontal("score", "found"))
+    hours = hours.join(starts, on=UNIT, how="left").with_columns(score=pl.max_horizontal("score", "found"))
+    return hours.with_columns(cleared=pl.col("cleared") | (pl.col("score") >= ALERT_SCORE))

@@ -9,7 +9,7 @@ import polars as pl
 from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.likeness import Precedents, is_routine, score_of
-from oddwire.baseline.observing import UNIT, acting_hours, conversations, observe
+from oddwire.baseline.observing import UNIT, Observations, acting_hours, conversations, observe
 from oddwire.detectors.contract import Scene
 from oddwire.records.incidents import Finding
 from oddwire.records.policy import Policy
@@ -36,15 +36,22 @@ class Judge:
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
         talk = conversations(scene, findings, self._baseline.hosts["host"].to_list())
-        seen = observe(scene, talk)
-        new = self._baseline.new_habits(seen)
-        self.hours = self._judged(self._baseline.featured(seen, new, self._policy))
+        new = self._look_at(observe(scene, talk, daily=False))
         weighed = self._weighed(findings)
         yield from weighed
         precedents = Precedents(self._policy.verdicts)
         named = acting_hours([one for one in weighed if one.severity.is_alert and not precedents.say_benign(one)])
         strange = self.hours.filter(IS_STRANGE).join(named, on=UNIT, how="anti")
         yield from anomalies.explain(strange, talk, new, self.hours)
+
+    def suspects(self, seen: Observations, talk: pl.DataFrame, left_out: Sequence[Finding]) -> Iterator[Finding]:
+        """Explain the learnt hours that would have alerted and have no verdict. They are context, not alerts."""
+        new, precedents = self._look_at(seen), Precedents(self._policy.verdicts)
+        strange = self.hours.filter(IS_STRANGE, (P_VALUE <= RATE) | pl.col("outlying"))
+        strange = strange.join(acting_hours(left_out), on=UNIT, how="anti")
+        for finding in anomalies.explain(strange, talk, new, self.hours):
+            if not precedents.verdict_on(finding):
+                yield replace(finding, severity=Severity.LOW)
 
     def group_sizes(self) -> dict[str, int]:
         return dict(self._baseline.hosts["group"].value_counts().sort("group").rows())
@@ -54,6 +61,12 @@ class Judge:
         return (
             attack.family != anomalies.FAMILY or len(self._judged(anomalies.hour_behind(attack)).filter(IS_STRANGE)) > 0
         )
+
+    def _look_at(self, seen: Observations) -> pl.DataFrame:
+        """Judge the `hours`, and return the new habits."""
+        new = self._baseline.new_habits(seen)
+        self.hours = self._judged(self._baseline.featured(seen, new, self._policy))
+        return new
 
     def _judged(self, hours: pl.DataFrame) -> pl.DataFrame:
         scores = self._baseline.scorer(self._policy).score(hours)
@@ -72,6 +85,10 @@ class Judge:
         return [*map(self._weigh, findings, judged.iter_rows(named=True))]
 
     def _weigh(self, finding: Finding, judged: dict[str, Any]) -> Finding:
+        if finding.severity.is_alert and is_routine(finding, self._baseline.recurring):
+            cure = "allow it" if finding.unmistakable else "label one benign and the rest follow"
+            recurs = f"its like was left out of many learnt days; if it is routine, {cure}"
+            finding = replace(finding, usual="; ".join(filter(None, (finding.usual, recurs))))
         if finding.p_value is not None or finding.kind == "anomaly" or not judged["supported"]:
             return finding
         finding = replace(finding, p_value=judged["p_value"], extrapolated=judged["extrapolated"])

@@ -37,8 +37,11 @@ class Habit(NamedTuple):
     """None if it does not come from conversations."""
     trifle: float
     """Counts are compared by their roots, in this unit."""
+    noun: str
     phrase: str
     weight: float = 1
+    everyday: float = 0
+    """So much comes off the count. One new client or login is a colleague at work; several at once are not."""
 
 
 MEASURES = {
@@ -57,14 +60,14 @@ MEASURES = {
 }
 VOLUMES = [name for name in MEASURES if name.endswith("_bytes")]
 HABITS = {
-    "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.1, "served {} for the first time"),
-    "visitors": Habit(COMES_IN & INSIDE, PEER, 0.5, "had {} as a client for the first time"),
-    "login_targets": Habit(LOGS_IN, PEER, 0.2, "reached a login service of {} for the first time", 1.25),
-    "neighbours": Habit(STAYS_IN & WORKED, PEER, 3, "talked to {} for the first time"),
-    "ports": Habit(OPENED & WORKED & ON_FIXED_PORT, SERVICE, 3, "used {} for the first time"),
-    "networks": Habit(GOES_OUT & WORKED, pl.col("network"), 50, "talked to {} for the first time"),
-    "domains": Habit(GOES_OUT, None, 30, "asked for {} for the first time"),
-    "fingerprints": Habit(GOES_OUT, None, 3, "showed the new TLS fingerprint {}"),
+    "services": Habit(COMES_IN & ON_FIXED_PORT, SERVICE, 0.1, "port", "served {} for the first time"),
+    "visitors": Habit(COMES_IN & INSIDE, PEER, 0.5, "host", "was called by {} for the first time", 1.4, 0.75),
+    "login_targets": Habit(LOGS_IN, PEER, 0.2, "host", "reached a login service of {} for the first time", 1.25, 0.75),
+    "neighbours": Habit(STAYS_IN & WORKED, PEER, 3, "host", "talked to {} for the first time"),
+    "ports": Habit(OPENED & WORKED & ON_FIXED_PORT, SERVICE, 3, "port", "used {} for the first time"),
+    "networks": Habit(GOES_OUT & WORKED, pl.col("network"), 50, "network", "talked to {} for the first time"),
+    "domains": Habit(GOES_OUT, None, 30, "domain", "asked for {} for the first time"),
+    "fingerprints": Habit(GOES_OUT, None, 3, "fingerprint", "showed {} in TLS for the first time"),
 }
 FEATURES: dict[str, Measure | Habit] = {**MEASURES, **HABITS}
 """A habit's feature counts those of its kind that are new."""

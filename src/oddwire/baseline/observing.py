@@ -70,26 +70,38 @@ def conversations(scene: Scene, findings: Iterable[Finding], learnt: Collection[
     return pl.concat(sides).join(places.lazy(), on="peer").collect()
 
 
-def observe(scene: Scene, talk: pl.DataFrame) -> Observations:
-    """`talk` comes from `conversations`. A host that is only knocked at is not active."""
-    totals = (_total(measure).cast(pl.Float64).alias(name) for name, measure in MEASURES.items())
-    hours = talk.group_by(UNIT).agg(*totals, *SPAN).filter(pl.col("connections") + pl.col("clients") > 0).sort(UNIT)
+def observe(scene: Scene, talk: pl.DataFrame, *, daily: bool = True) -> Observations:
+    """`talk` is from `conversations`. A host that is only knocked at is not active. Scans need no `daily` habits."""
+    rows = talk.lazy().with_columns(unit=pl.struct(UNIT).hash())
+    rows = rows.with_columns(meeting=pl.struct("unit", "peer_number").hash())
+    rows = rows.with_columns(**{name: _share(measure) for name, measure in MEASURES.items()})
+    totals = rows.group_by("unit").agg(pl.first(*UNIT), pl.sum(*MEASURES), *SPAN).sort("unit").drop("unit").collect()
+    hours = totals.filter(pl.col("connections") + pl.col("clients") > 0).cast(dict.fromkeys(MEASURES, pl.Float64))
     shown = [
-        talk.lazy().filter(habit.rows).select(*UNIT, kind=pl.lit(kind), value=habit.value)
+        _spans(talk.lazy().filter(habit.rows), kind, habit.value, daily)
         for kind, habit in HABITS.items()
         if habit.value is not None
     ]
-    for naming, kind in NAMINGS.items():
-        named = scene[naming].lazy().join(hours.lazy(), on=UNIT, how="semi")
-        shown.append(named.select(*UNIT, kind=pl.lit(kind), value="value"))
-    days = pl.concat(shown).group_by(*HABIT, day=pl.col("window").dt.date())
-    return Observations(hours, days.agg(first=pl.min("window"), last=pl.max("window")).drop("day").collect())
+    shown += [
+        _spans(scene[naming].lazy().join(hours.lazy(), on=UNIT, how="semi"), kind, pl.col("value"), daily)
+        for naming, kind in NAMINGS.items()
+        if naming in scene
+    ]
+    return Observations(hours, pl.concat(shown).collect())
 
 
-def _total(measure: Measure) -> pl.Expr:
+def _share(measure: Measure) -> pl.Expr:
+    """What a conversation adds to its hour. Plain sums are several times faster than counting within each hour."""
     if measure.of == "peer":
-        return pl.col("peer_number").filter(measure.rows).n_unique()
-    return (pl.col(measure.of) * measure.rows).sum()
+        return (pl.col("meeting") * measure.rows).is_first_distinct() & measure.rows
+    return pl.col(measure.of) * measure.rows
+
+
+def _spans(rows: pl.LazyFrame, kind: str, value: pl.Expr, daily: bool) -> pl.LazyFrame:
+    """Grouping comes first, so that few values are spelt out."""
+    day = [pl.col("window").dt.date().alias("day")] if daily else []
+    spans = rows.group_by("host", *{*value.meta.root_names()}, *day).agg(first=pl.min("window"), last=pl.max("window"))
+    return spans.select("host", pl.lit(kind).alias("kind"), value.alias("value"), "first", "last")
 
 
 def _places(addresses: pl.Series, home: Networks, learnt: Collection[str]) -> pl.DataFrame:

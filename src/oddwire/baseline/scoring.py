@@ -15,12 +15,13 @@ from oddwire.records.policy import Policy
 PARTITIONS = 2
 CANDIDATES, CANDIDATES_AT_A_GLANCE = 128, 12
 PLAINLY_ORDINARY = 2.5  # as a score
-PEER_WEIGHT = 1
+PEER_WEIGHT = 1.5  # a host's own past is short, so much is new in it that is common in its group
 FEWEST_OWN_HOURS = 6
 FEWEST_DAYS_FOR_DAILY_BLOCKS = 3
 SATURDAY = 6
 TRIFLES = np.array([feature.trifle for feature in FEATURES.values()], np.float32)[:, None]
 WEIGHTS = np.array([feature.weight for feature in FEATURES.values()], np.float32)[:, None]
+EVERYDAY = np.array([habit.everyday for habit in HABITS.values()], np.float32)[:, None]
 
 
 def new_to_site(kind: str) -> str:
@@ -52,18 +53,20 @@ class Scores(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, reference: pl.DataFrame, block: timedelta, policy: Policy) -> None:
-        """`reference` has the hours to fit on, with their novelties and `group`. None vouches within its `block`."""
-        self._reference, self._block, self._timezone = reference, block, policy.timezone
+    def __init__(self, reference: pl.DataFrame, days: float, policy: Policy) -> None:
+        """`reference` has the hours to fit on, with their novelties and `group`, out of so many observed `days`."""
+        self._reference, self._block, self._timezone = reference, block_length(days), policy.timezone
+        # In a short baseline, an hour of the clock is missing because nobody looked, not because the host slept.
+        self._reach = max(FEWEST_DAYS_FOR_DAILY_BLOCKS / days, 1) if days else 1
         self._spaces = subspaces(len(FEATURES), PARTITIONS, policy.seed)
 
     def score(self, hours: pl.DataFrame) -> Scores:
         own_past = self._reference.filter(pl.len().over("host") >= FEWEST_OWN_HOURS)
         points, past = self._points(hours, own_past, "host", [*HABITS])
         # Most hours are plainly like a few others of their host, and need no wider search.
-        own = strangeness(points, past, [np.arange(len(FEATURES))], CANDIDATES_AT_A_GLANCE)
+        own = strangeness(points, past, [np.arange(len(FEATURES))], CANDIDATES_AT_A_GLANCE, self._reach)
         odd = np.flatnonzero(~(_size(own) < PLAINLY_ORDINARY))
-        own.excess[:, odd], own.usual[:, odd] = strangeness(points.at(odd), past, self._spaces, CANDIDATES)
+        own.excess[:, odd], own.usual[:, odd] = strangeness(points.at(odd), past, self._spaces, CANDIDATES, self._reach)
         is_new, score = np.isnan(_size(own)), _size(own)
         odd, new = odd[~is_new[odd]], np.flatnonzero(is_new)
         score[odd] += PEER_WEIGHT * _size(self._among_peers(hours[odd], own_past, [*HABITS]))
@@ -75,7 +78,8 @@ class Scorer:
     def _among_peers(self, hours: pl.DataFrame, reference: pl.DataFrame, novelties: list[str]) -> Strangeness:
         if hours.is_empty():
             return Strangeness(*np.empty((2, len(FEATURES), 0), np.float32))
-        found = strangeness(*self._points(hours, reference, "group", novelties), self._spaces[:PARTS], CANDIDATES)
+        points, peers = self._points(hours, reference, "group", novelties)
+        found = strangeness(points, peers, self._spaces[:PARTS], CANDIDATES, self._reach)
         return Strangeness(*map(np.nan_to_num, found))
 
     def _points(
@@ -93,7 +97,8 @@ class Scorer:
                 block=block_of(pl.col("window"), self._block, self._timezone),
             )
             amounts = rows.select(pl.col(*MEASURES, *novelties).cast(pl.Float32)).to_numpy(order="fortran").T
-            return Points(_levels(amounts), *(column.to_numpy() for column in places))
+            levels = np.ascontiguousarray(_levels(amounts))  # or each `take` would copy it all
+            return Points(levels, *(column.to_numpy() for column in places))
 
         fitted = points(reference.filter(pl.col(pool).is_in(pools.implode())))
         return points(hours), fitted.at(np.argsort(fitted.places(), kind="stable"))
@@ -106,12 +111,14 @@ def _size(found: Strangeness) -> Floats:
 def _levels(amounts: Floats) -> Floats:
     """Steady the variance: volumes vary by factors, and counts of novelties as rare events do."""
     measures, novelties = np.split(amounts / TRIFLES, [len(MEASURES)])
-    return np.concatenate([np.log1p(measures), np.sqrt(novelties)])
+    return np.concatenate([np.log1p(measures), np.sqrt((novelties - EVERYDAY / TRIFLES[len(MEASURES) :]).clip(0))])
 
 
 def _amounts(levels: Floats) -> Floats:
     measures, novelties = np.split(levels, [len(MEASURES)])
-    return np.asarray(TRIFLES * np.concatenate([np.expm1(measures), np.square(novelties)]))
+    counts = TRIFLES[len(MEASURES) :] * np.square(novelties)
+    counts = np.minimum(counts + EVERYDAY, counts / (1 - EVERYDAY))
+    return np.concatenate([TRIFLES[: len(MEASURES)] * np.expm1(measures), counts])
 
 
 def block_length(days: float) -> timedelta:

@@ -14,7 +14,7 @@ PARTS = 3  # each partition of the features has so many subspaces
 LEAST_SPREAD = 0.35  # of a logarithm: even the steadiest host may vary by about 40%
 # An hour vouches for less the further it lies from the time in question: these come off its logarithms.
 FADE_AN_HOUR, FADE_OF_OTHER_DAYS = 1.2, 0.25
-PAIRS_AT_ONCE = 16_384
+PAIRS_AT_ONCE = 32_768
 NEVER = np.float32(1e9)
 
 
@@ -30,7 +30,7 @@ class Points(NamedTuple):
     """Hours of one block are never each other's neighbours."""
 
     def at(self, columns: Integers) -> "Points":
-        return Points._make(np.take(part, columns, axis=-1) for part in self)
+        return Points._make(np.take(part, columns, axis=-1, mode="clip") for part in self)
 
     def places(self) -> Integers:
         return 24 * self.pool + self.clock
@@ -49,8 +49,13 @@ def subspaces(features: int, partitions: int, seed: int) -> list[Integers]:
     return [part for _ in range(partitions) for part in np.array_split(rng.permutation(features), PARTS)]
 
 
-def strangeness(hours: Points, reference: Points, spaces: Sequence[Integers], candidates: int) -> Strangeness:
-    """Seek neighbours among the `candidates` that are closest on the clock. `reference` is in order of place."""
+def strangeness(
+    hours: Points, reference: Points, spaces: Sequence[Integers], candidates: int, reach: float
+) -> Strangeness:
+    """Seek neighbours among the `candidates` that are closest on the clock. `reference` is in order of place.
+
+    Those within `reach` hours are as good as the same hour.
+    """
     result = Strangeness(*np.full((2, *hours.features.shape), np.nan, np.float32))
     first, end = (np.searchsorted(reference.pool, hours.pool, side) for side in ("left", "right"))
     around = sum(np.searchsorted(reference.places(), hours.places(), side) for side in ("left", "right")) // 2
@@ -62,7 +67,8 @@ def strangeness(hours: Points, reference: Points, spaces: Sequence[Integers], ca
         own, size = hours.at(rows), (end - first)[rows]
         others = reference.at(first[rows] + ((around - first)[rows] - candidates // 2 + steps) % size)
         barred = (steps >= size) | (others.block == own.block)
-        vouched = np.maximum(others.features - _fade(own, others), 0)
+        vouched = np.subtract(others.features, _fade(own, others, reach), out=others.features)
+        vouched.clip(0, out=vouched)
         result.excess[:, rows], result.usual[:, rows] = _excess(own.features, vouched, barred, spaces)
 
     with ThreadPoolExecutor() as pool:
@@ -70,24 +76,25 @@ def strangeness(hours: Points, reference: Points, spaces: Sequence[Integers], ca
     return result
 
 
-def _fade(one: Points, other: Points) -> Floats:
+def _fade(one: Points, other: Points, reach: float) -> Floats:
     apart = np.abs(one.clock - other.clock)
-    hours = (np.minimum(apart, 24 - apart) - 1).clip(0)  # the next hour is as good as the same
+    hours = (np.minimum(apart, 24 - apart) - reach).clip(0)
     return np.asarray(FADE_AN_HOUR * hours + FADE_OF_OTHER_DAYS * (one.weekend != other.weekend), np.float32)
 
 
 def _excess(own: Floats, others: Floats, barred: Flags, spaces: Sequence[Integers]) -> tuple[Floats, Floats]:
     """`others` has the shape (features, candidates, hours). Less than usual is no attack, so only a rise counts."""
-    gaps, columns = np.abs(own[:, None] - others), np.arange(own.shape[1])
+    gaps, columns = own[:, None] - others, np.arange(own.shape[1])
+    np.abs(gaps, out=gaps)
     usable = (~barred).sum(axis=0)
     excess, usual = np.zeros((2, *own.shape), np.float32)
     for space in spaces:
-        distances = NEVER * barred + gaps[space].sum(axis=0)
+        distances = NEVER * barred + sum(gaps[feature] for feature in space)
         nearest = np.zeros((NEIGHBOURS, len(columns)), np.intp)
         for rank in range(NEIGHBOURS):
             nearest[rank] = np.where(rank < usable, distances.argmin(axis=0), nearest[rank - FEWEST_NEIGHBOURS])
             distances[nearest[rank], columns] = np.inf
-        near = others[space[:, None, None], nearest, columns]
+        near = others.reshape(len(own), -1).take(nearest * len(columns) + columns, axis=1)[space]
         usual[space] += (mean := near.mean(axis=1))
         excess[space] += (own[space] - mean).clip(0) / (LEAST_SPREAD + near.std(axis=1))
     excess[:, usable < FEWEST_NEIGHBOURS] = np.nan

@@ -1,5 +1,9 @@
 """The commands that teach a site, and say what it has learnt."""
 
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +15,8 @@ from oddwire.cli.reading import HomeNet, reads_traffic
 from oddwire.cli.sites import SiteFolder
 from oddwire.cli.traffic import Inputs
 from oddwire.records.wording import counted
+
+MOST_SUSPECTS = 15
 
 commands = typer.Typer()
 
@@ -29,7 +35,7 @@ def learn(
     """Learn or extend a network's baseline, from its ordinary traffic."""
     from oddwire.outputs.changes import change_lines
     from oddwire.outputs.promises import site_status
-    from oddwire.outputs.terminal import labelled, print_headings, print_parts
+    from oddwire.outputs.terminal import labelled, print_parts
 
     with progress_bar() as progress:
         learnt = oddwire.learn(
@@ -38,8 +44,33 @@ def learn(
     print_parts(labelled([*site_status(learnt.status), *change_lines(learnt.changes, learnt.status.changes)]))
     if learnt.screened:
         print(f"\nLeft out {counted(len(learnt.screened), 'incident')} that would alert with no baseline:")
-        print_headings(learnt.screened)
-        print("If one is routine here, say so with: oddwire label ID benign --site DIR")
+        _print_each_sort(learnt.screened)
+        print(f"These will go on alerting. If one is routine here, its like sinks after: {_label('benign', site)}")
+        if any(finding.unmistakable for incident in learnt.screened for finding in incident.findings):
+            print("Some are too strong to follow a verdict. Those need: oddwire allow ID --site DIR --reason TEXT")
+    if learnt.suspects:
+        print("\nNo detector names these, but they would have alerted, as a few do by chance:")
+        _print_each_sort(learnt.suspects, MOST_SUSPECTS)
+        print(f"An attack among them raises the threshold until you say: {_label('attack', site)}")
+
+
+def _label(verdict: str, site: Path) -> str:
+    return shlex.join(["oddwire", "label", "ID", verdict, "--site", str(site)])
+
+
+def _print_each_sort(incidents: Sequence["oddwire.Incident"], most: int | None = None) -> None:
+    """A nightly job is shown once."""
+    from oddwire.baseline.likeness import likenesses
+    from oddwire.outputs.terminal import labelled, print_headings, print_parts
+
+    sorts = defaultdict(list)
+    for incident in incidents:
+        sorts[likenesses(incident.findings[0])[0]].append(incident)
+    for first, *others in [*sorts.values()][:most]:
+        print_headings([first])
+        print_parts(labelled([("  ", first.summary + f" And {len(others):,} more like it." * bool(others))]))
+    if most and len(sorts) > most:
+        print(f"  and {len(sorts) - most:,} less strange, which oddwire history lists")
 
 
 @commands.command()

@@ -8,6 +8,7 @@ from oddwire.conformal.ranks import finest_rate, p_values
 FEWEST_FOR_A_TAIL = 300  # calibration scores
 TAIL_SIZE = 30
 FARTHEST_EXTRAPOLATION = 10  # times finer than the ranks resolve
+CHANCE_OF_A_GAP, FEWEST_GAPS = 0.005, 4
 
 
 def finest_extrapolated_rate(calibration: Floats) -> float:
@@ -25,6 +26,21 @@ def extrapolated_p_values(calibration: Floats, scores: Floats) -> Floats:
         tail = (TAIL_SIZE + 1) * finest_rate(len(calibration)) * (scores[beyond] / start) ** (-1 / shape)
         p[beyond] = tail.clip(floor, p[beyond])
     return p
+
+
+def outliers(calibration: Floats, most: int) -> int:
+    """Count the highest of these sorted, positive scores that a gap sets apart from the tail of the rest, up to `most`.
+
+    In a Pareto tail, k times the log ratio of the k-th highest score to the next is exponential, with one mean for
+    all k (Rényi's representation). So each such gap is tested against the mean of those below it.
+    """
+    tail = np.log(calibration[::-1][: most + TAIL_SIZE + 1])
+    gaps = -np.diff(tail) * np.arange(1, len(tail))
+    for count in range(min(most, len(gaps) - FEWEST_GAPS), 0, -1):
+        below = gaps[count : count + TAIL_SIZE]
+        if gaps[count - 1] > below.sum() * (CHANCE_OF_A_GAP ** (-1 / len(below)) - 1):
+            return count
+    return 0
 
 
 def likely_counts(ranks_allowed: float, calibration_days: float, days: float, level: float = 0.95) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from sqlite3 import Connection
+from typing import Any
 
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.fitting import HOURS_REMEMBERED, fit
@@ -17,7 +18,7 @@ from oddwire.site.lessons import Lessons
 from oddwire.site.settings import Settings
 from oddwire.site.verdicts import Verdicts
 
-FIT_VERSION = 1  # raise it when the same lessons would give another fit
+FIT_VERSION = 2  # raise it when the same lessons would give another fit
 TABLES = ("reference", "known", "hosts", "ranks")
 
 
@@ -69,11 +70,13 @@ class Knowledge:
     def _cached(self, basis: str) -> Baseline | None:
         row = self._database.execute(f"SELECT days, usual, {', '.join(TABLES)} FROM fit WHERE basis = ?", [basis])
         for days, usual, *tables in row:
-            return Baseline(**dict(zip(TABLES, map(unpacked, tables), strict=True)), usual=json.loads(usual), days=days)
+            parts: dict[str, Any] = dict(zip(TABLES, map(unpacked, tables), strict=True))
+            return Baseline(**parts, **json.loads(usual), days=days)
         return None
 
     def _cache(self, basis: str, baseline: Baseline) -> Baseline:
-        row = (basis, baseline.days, json.dumps(baseline.usual), *(packed(getattr(baseline, name)) for name in TABLES))
+        usual = json.dumps({"usual": baseline.usual, "recurring": baseline.recurring})
+        row = (basis, baseline.days, usual, *(packed(getattr(baseline, name)) for name in TABLES))
         self._database.execute("DELETE FROM fit")
         self._database.execute("INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         return baseline
