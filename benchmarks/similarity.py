@@ -30,7 +30,8 @@ import oddwire
 from oddwire.readers.inputs import find_inputs
 from oddwire.readers.samples import read_samples
 from oddwire.readers.samples.streams import capture_streams
-from oddwire.similarity.clustering import cluster_samples, default_metric
+from oddwire.similarity.clustering import cluster_samples
+from oddwire.similarity.defaults import default_metric
 from oddwire.similarity.methods import METHODS
 from oddwire.similarity.metrics import METRICS, metric_named
 from oddwire.similarity.scoring import f_measure
@@ -73,7 +74,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, str, float]:
 
 
 def space_of(contents: pl.Series, name: str) -> Space:
-    space = Space(metric := metric_named(name), metric.prepare(contents))
+    space = Space.of(contents, metric_named(name))
     _ = space.matrix
     return space
 

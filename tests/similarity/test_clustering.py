@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from families import families, parts
+from families import families, mutant, parts
 
 from oddwire.errors import OddwireError
 from oddwire.similarity.clustering import cluster_samples
@@ -14,6 +14,18 @@ HEADER = b"POST /api/v1/upload HTTP/1.1\r\nHost: files.example\r\nAccept: */*\r\
 
 def frame(contents):
     return pl.DataFrame({"content": contents}).with_columns(sample=pl.row_index().cast(str), label=pl.lit(None, str))
+
+
+def texts(count, members, loners, size, header=b"", shift=1):
+    """Of one made-up language, so that the unrelated share words too. A member has up to `shift` bytes in front."""
+    random, rows = np.random.default_rng(0), []
+    words = [random.integers(97, 110, random.integers(2, 8), np.uint8).tobytes() for _ in range(1500)]
+    odds = 1 / np.arange(3, len(words) + 3)
+    for family in range(count + loners):
+        text = b" ".join(words[at] for at in random.choice(len(words), size // 5, p=odds / odds.sum()))
+        for _ in range(members if family < count else 1):
+            rows.append((family, header + random.bytes(random.integers(shift)) + mutant(text, random, 0.02)))
+    return frame([content for _, content in rows]).with_columns(family=pl.Series([family for family, _ in rows]))
 
 
 @pytest.mark.parametrize(
@@ -32,6 +44,26 @@ def frame(contents):
 )
 def test_the_defaults_find_the_families(samples):
     assert parts(cluster_samples(samples).members["cluster"]) == parts(samples["family"])
+
+
+@pytest.mark.parametrize("count", [0, 3])
+@pytest.mark.parametrize("size", [400, 1500, 6000])
+@pytest.mark.parametrize("manner", [{}, {"shift": 200}, {"header": HEADER}], ids=["plain", "shifted", "one header"])
+def test_texts_join_their_family_and_no_other(count, size, manner):
+    samples = texts(count, 5, 10, size, **manner)
+    assert parts(cluster_samples(samples).members["cluster"]) == parts(samples["family"])
+
+
+def test_protocols_are_told_by_their_openings():
+    samples = pl.concat(families(8, 1, header=bytes(range(at, at + 16)), seed=at) for at in (0, 16, 128))
+    result = cluster_samples(samples)
+    assert (result.metric, result.clusters["size"].to_list()) == ("opening", [8, 8, 8])
+
+
+@pytest.mark.parametrize("metric", ["ncd", "ncd-lzma", "hybrid"])
+def test_compression_that_would_take_long_is_refused(metric):
+    with pytest.raises(OddwireError, match="would take over five minutes on 1,400 samples"):
+        cluster_samples(frame([b"%d " % number * 10_000 for number in range(1000, 2400)]), metric)
 
 
 def test_order_does_not_matter_and_the_largest_cluster_is_first():

@@ -5,9 +5,10 @@ import stat
 
 import numpy as np
 import pytest
+import ruled
 import yara_x
 from families import families, parts
-from ruled import hits, suricatas_hits
+from ruled import conversation, hits, suricatas_hits
 
 import oddwire
 from oddwire.synthetic.traffic import Traffic
@@ -88,6 +89,23 @@ def test_a_suricata_rule_finds_the_implant_alone(engine, save, tmp_path):
     found = hits([mixed], [rules]) if engine == "oddwire" else suricatas_hits(mixed, rules, tmp_path)
     assert len(found) == 4
     assert all("10.0.0.2" in str(key) for key in found)
+
+
+@pytest.mark.skipif(not shutil.which("suricata"), reason="Suricata is not installed")
+def test_a_rule_fires_where_only_the_server_is_seen(save, tmp_path):
+    turns = (
+        conversation(80, b"GET /", b"HTTP/1.1 200 Odd reply %d\r\n\r\n" % at, own_port=40000 + at) for at in range(4)
+    )
+    replies = save(ruled.capture(*(packets[6] for packets in turns)), "replies.pcap")
+    text = oddwire.cluster_rules(oddwire.cluster(replies), "suricata", benign=save(capture(BROWSER), "benign.pcap"))
+    assert len(suricatas_hits(replies, save(text, "cluster.rules"), tmp_path)) == 4
+    assert "flow:" not in text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_of_samples_at_no_distance(save, tmp_path):
+    result = oddwire.cluster([save(bytes(size), f"{size}") for size in (3000, 4000)], report=tmp_path / "report.html")
+    assert result.clusters["size"].to_list() == [2]
 
 
 def test_rules_hold_no_date_and_never_share_a_number(save, tmp_path):

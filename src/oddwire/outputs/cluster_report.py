@@ -55,6 +55,7 @@ def _map(result: Clustering) -> Plot:
 def _tree(result: Clustering) -> Plot:
     picked, caption = _picked(result, MOST_LEAVES)
     tree = result.space.part(picked["point"].to_numpy()).tree if result.own_tree is None else result.own_tree
+    tree = np.add(tree, [0, 0, 1e-6, 0])  # one of no height has no axis
     clusters = picked["cluster"].to_list()
     for one, other in tree[:, :2].astype(int):
         clusters.append(clusters[one] if clusters[one] == clusters[other] else None)

@@ -58,7 +58,9 @@ def suricata_rule(evidence: Evidence) -> str | None:
     content, split = pl.col("content"), pl.col("client_bytes")
     sides, protocol = {"": content}, "ip"
     if "client_bytes" in evidence.members:
-        sides = {"flow:to_server; ": content.bin.head(split), "flow:to_client; ": content.bin.slice(split)}
+        # Where only the server's packets are seen, Suricata takes it for the client.
+        to_client = "flow:to_client; " if evidence.members["client_bytes"].min() else ""
+        sides = {"flow:to_server; ": content.bin.head(split), to_client: content.bin.slice(split)}
         protocols = evidence.members.select(PROTOCOL.unique()).to_series()
         protocol = protocols[0] if len(protocols) == 1 else "ip"
     for flow, side in sides.items():

@@ -7,18 +7,17 @@ import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.similarity.contract import Metric, Rows
+from oddwire.similarity.defaults import default_metric
 from oddwire.similarity.executables import look_packed
 from oddwire.similarity.methods import method_named
 from oddwire.similarity.metrics import metric_named
 from oddwire.similarity.noise import look_encrypted
-from oddwire.similarity.space import Grouping, Space, some
+from oddwire.similarity.space import CANDIDATES, MOST_IN_SLOW_MATRIX, Grouping, Space
 from oddwire.similarity.symbols import are_tokens, lengths
 from oddwire.similarity.thresholds import Threshold, automatic
 from oddwire.similarity.trees import Linkage
 
 TOO_SHORT, PACKED, ENCRYPTED = "too short", "looks packed", "looks encrypted"
-LONGEST_PAYLOAD = 2048  # a set whose median sample is longer is one of files
-GLANCE, OPEN_ALIKE = 200, 0.6
 
 
 @dataclass(frozen=True)
@@ -56,18 +55,6 @@ class Clustering:
         return rows.sort("representative", descending=True, maintain_order=True)
 
 
-def default_metric(contents: pl.Series) -> str:
-    """Where most payloads open alike, as those of one protocol do, it is the rest that tells them apart."""
-    if are_tokens(contents):
-        return "cosine"
-    if np.median(lengths(contents)) > LONGEST_PAYLOAD:
-        return "shingles"
-    opening = metric_named("opening")
-    distances = _space(contents.gather(some(np.arange(len(contents)), GLANCE)), opening).matrix
-    pairs = distances[np.triu_indices(len(distances), 1)]
-    return "jaccard" if len(pairs) and np.median(pairs) < OPEN_ALIKE else "opening"
-
-
 def cluster_samples(
     samples: pl.DataFrame, metric: str | None = None, method: str = "upgma", threshold: float | None = None
 ) -> Clustering:
@@ -79,7 +66,8 @@ def cluster_samples(
         raise OddwireError(f"the {name} metric is for files, and these samples are traces")
     distinct = _screened(distinct, measure)
     compared = distinct.filter(pl.col("point").is_not_null())
-    space = _space(compared["content"], measure)
+    _check_work(compared["content"], measure, name)
+    space = Space.of(compared["content"], measure)
     classes = compared["label"].rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
     chosen = automatic(space, way, classes) if threshold is None else Threshold(threshold, "given")
     found = way.group(space, chosen.value) if len(space) > 1 else Grouping(np.arange(len(space)))
@@ -114,11 +102,14 @@ def _screened(distinct: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     )
 
 
-def _space(contents: pl.Series, metric: Metric) -> Space:
-    space = Space(metric, metric.prepare(contents))
-    if metric.is_slow and not space.is_small:
-        space.guide = _space(contents, metric_named("jaccard"))
-    return space
+def _check_work(contents: pl.Series, metric: Metric, name: str) -> None:
+    in_matrix = min(len(contents), MOST_IN_SLOW_MATRIX)
+    pairs = in_matrix * (in_matrix - 1) / 2 + (len(contents) - in_matrix) * CANDIDATES
+    if pairs and pairs * np.minimum(lengths(contents), metric.reads).mean() > metric.budget:
+        raise OddwireError(
+            f"{name} would take over five minutes on {len(contents):,} samples of this size; "
+            "give it fewer, or leave out --metric"
+        )
 
 
 def _remoteness(space: Space, groups: Rows) -> pl.Series:

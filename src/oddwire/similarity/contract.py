@@ -1,7 +1,7 @@
 """What every metric offers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, TypeAlias
 
@@ -26,6 +26,8 @@ class Metric:
     takes_tokens: bool = True
     is_broad: bool = False  # meant to tell protocols apart, and not the families within one
     is_slow: bool = False  # microseconds for a pair, and not nanoseconds
+    reads: float = inf  # of each sample
+    budget: float = inf  # pairs times the bytes read of a sample: about five minutes' work
 
     def between(self, left: Points, right: Points) -> Distances:
         """From 0 for the same to 1 for nothing in common. Passing one object twice can halve the work."""
@@ -37,7 +39,7 @@ class Metric:
 
 
 def either(one: Metric, other: Metric) -> Metric:
-    """The lesser of two distances whose points are Python objects."""
+    """The lesser of two distances whose points are Python objects. The first is the costlier."""
 
     def prepare(contents: pl.Series) -> Points:
         return np.fromiter(zip(one.prepare(contents), other.prepare(contents), strict=True), object)
@@ -49,6 +51,5 @@ def either(one: Metric, other: Metric) -> Metric:
 
         return np.minimum(by(one, 0), by(other, 1))
 
-    return Metric(
-        prepare, compare, min(one.unrelated, other.unrelated), min(one.shortest, other.shortest), is_slow=True
-    )
+    unrelated, shortest = min(one.unrelated, other.unrelated), min(one.shortest, other.shortest)
+    return replace(one, prepare=prepare, compare=compare, unrelated=unrelated, shortest=shortest)

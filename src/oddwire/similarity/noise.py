@@ -27,8 +27,11 @@ def _coincidence(contents: pl.Series) -> NDArray[np.float64]:
     return 256 * rate
 
 
+def coincidence(contents: pl.Series) -> NDArray[np.float64]:
+    return np.concatenate([_coincidence(batch) for batch in batches(heads(contents, MOST_BYTES))])
+
+
 def look_encrypted(contents: pl.Series) -> NDArray[np.bool_]:
     if are_tokens(contents):
         return np.zeros(len(contents), bool)
-    coincidence = np.concatenate([_coincidence(batch) for batch in batches(heads(contents, MOST_BYTES))])
-    return (lengths(contents) >= SHORTEST) & (coincidence < MOST_COINCIDENCE)
+    return (lengths(contents) >= SHORTEST) & (coincidence(contents) < MOST_COINCIDENCE)

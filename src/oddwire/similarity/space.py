@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from oddwire.similarity.contract import Distances, Metric, Points, Rows
 from oddwire.similarity.index import indexed, reranked
+from oddwire.similarity.metrics import metric_named
 from oddwire.similarity.search import Neighbours, least
 from oddwire.similarity.trees import Linkage, upgma
 
@@ -22,6 +24,13 @@ class Space:
     metric: Metric
     points: Points
     guide: "Space | None" = None  # the same samples under a quick metric, which proposes a slow one's neighbours
+
+    @classmethod
+    def of(cls, contents: pl.Series, metric: Metric) -> "Space":
+        space = cls(metric, metric.prepare(contents))
+        if metric.is_slow and not space.is_small:
+            space.guide = cls.of(contents, metric_named("jaccard"))
+        return space
 
     def __len__(self) -> int:
         return int(self.points.shape[0])

@@ -11,6 +11,7 @@ from oddwire.similarity.space import Method, Space, some
 
 PILOT, STEPS = 700, 40
 LEAST_SHARE = 0.25  # of the metric's `unrelated`; to part samples that are closer still is to split hairs
+CHANCE = 0.5  # times d(1 - d): by so much, unrelated texts at distance d are nearer to some than to others
 LEAST_YOUDEN = 0.5  # labels that agree less with any clustering, such as folders by date, are no guide
 
 
@@ -27,7 +28,7 @@ class RocPoint(NamedTuple):
 
 
 def _margin(distances: Distances, groups: Rows, metric: Metric) -> float:
-    """How much nearer a sample is to its own group than to the next, on average.
+    """How much nearer a sample is to its own group than to the next, on average and beyond chance.
 
     The silhouette divides this by the greater distance, and so prefers a few near copies to the family that holds
     them; its square root does not. For a broad metric nothing divides it, and small groups count less. A lone group
@@ -41,7 +42,8 @@ def _margin(distances: Distances, groups: Rows, metric: Metric) -> float:
     other = (sums / sizes[:, None]).min(axis=0) if len(sizes) > 1 else (own + metric.unrelated) / 2
     scale = np.sqrt(np.maximum(other, own).clip(min=1e-6))
     weights = 1 - sizes[groups] ** -0.5 if metric.is_broad else (sizes[groups] > 1) / scale
-    return float(((other - own) * weights).mean())
+    chance = CHANCE * other * (1 - other) / (1 if len(sizes) > 1 else 2)
+    return float(((other - own - chance) * weights).mean())
 
 
 def _pairs(*keys: Rows) -> int:

@@ -10,7 +10,6 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -31,6 +30,10 @@ def _zstd(known: bytes, samples: Sequence[bytes]) -> list[int]:
 
 def _joined(compress: Callable[[bytes], bytes]) -> Sizes:
     return lambda known, samples: [len(compress(known + sample)) for sample in samples]
+
+
+def _bzip2(content: bytes) -> bytes:
+    return bz2.compress(content, compresslevel=2)
 
 
 def _lzma(content: bytes) -> bytes:
@@ -55,7 +58,7 @@ def _from_simpler(sizes: Sizes, left: Points, right: Points) -> Distances:
     return distances
 
 
-def _metric(sizes: Sizes, most_bytes: int) -> Metric:
+def _metric(sizes: Sizes, most_bytes: int, budget: float) -> Metric:
     """`most_bytes` of each sample are read: what the compressor can still see from the next."""
 
     def prepare(contents: pl.Series) -> Points:
@@ -66,11 +69,11 @@ def _metric(sizes: Sizes, most_bytes: int) -> Metric:
         half = _from_simpler(sizes, left, right)
         return half + (half if left is right else _from_simpler(sizes, right, left)).T
 
-    return Metric(prepare, compare, unrelated=0.85, shortest=32, is_slow=True)
+    return Metric(prepare, compare, unrelated=0.85, shortest=32, is_slow=True, reads=most_bytes, budget=budget)
 
 
-NCD = _metric(_zstd, 1 << 18)
-NCD_ZLIB = _metric(_joined(zlib.compress), 30_000)
+NCD = _metric(_zstd, 1 << 18, 3e10)
+NCD_ZLIB = _metric(_joined(zlib.compress), 30_000, 3e9)
 # Any two samples share bzip2's large code tables.
-NCD_BZIP2 = replace(_metric(_joined(partial(bz2.compress, compresslevel=2)), 95_000), unrelated=0.7, longest_noise=0)
-NCD_LZMA = _metric(_joined(_lzma), 1 << 18)
+NCD_BZIP2 = replace(_metric(_joined(_bzip2), 95_000, 1e9), unrelated=0.7, longest_noise=0)
+NCD_LZMA = _metric(_joined(_lzma), 1 << 18, 1e9)
