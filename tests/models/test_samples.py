@@ -56,6 +56,11 @@ def test_normal_traces_alone_keep_the_promise_and_find_another_program():
     assert result.recall == 1
 
 
+def test_a_model_of_numbered_calls_refuses_named_ones():
+    with pytest.raises(OddwireError, match="knows calls by number, and these traces give them by name"):
+        oddwire.predict(oddwire.train(traces("normal", 400)), pl.DataFrame({"content": [["open", "read"]]}))
+
+
 def test_a_few_new_calls_stand_out_in_a_long_trace():
     def long(count, seed, *more):
         routines, rng = traces("normal", 12)["content"].to_list(), random.Random(seed)

@@ -73,6 +73,22 @@ def test_strace_counts_each_call_once_and_keeps_processes_apart(save, text):
     assert contents_of(save(text)) == [["openat", "read", "exit_group", "write"]]
 
 
+def test_strace_on_a_terminal_keeps_the_first_process_whole(save):
+    lines = ["fork(strace: Process 8 attached", ") = 8", "[pid 8] read() = 0", "[pid 7] wait4() = 8", "exit() = ?"]
+    assert contents_of(save("\n".join(lines))) == [["fork", "wait4", "exit", "read"]]
+
+
+def test_the_stacks_of_strace_are_passed_over(save):
+    assert contents_of(save(("read(3) = 0\n" + " > /lib/libc.so.6(open+0x1) [0x2]\n" * 5) * 2)) == [["read"] * 2]
+
+
+def test_a_trace_with_no_calls_is_skipped(save, tmp_path):
+    for name, text in {"a": "1 2 1", "b": "2 2", "c": ""}.items():
+        save(text, name)
+    with pytest.warns(OddwireWarning, match="skipped 1 file with no calls"):
+        assert contents_of(tmp_path) == [[*"121"], [*"22"]]
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_the_options_of_strace_do_not_change_the_trace(tmp_path):
     for number, options in enumerate(["-q", "-f", "-ftt", "-fr", "-fttt -T -i -n", "-t -r -y"]):
@@ -124,6 +140,8 @@ def test_labels_come_from_folders_and_names(save, tmp_path, layout):
     [
         "a.bin,worm\nx/b.bin,normal\n",
         "\ufeffSize;x\nlabel;file\r\nworm;a\r\n;\r\nnormal;b\r\n",
+        "note,Family,file\n,worm,a.bin\nold,normal,x\\b.bin\n",
+        "worm,a.bin\nnormal,b.bin\n",
         "a.bin worm\nb.bin normal",
     ],
 )
@@ -132,6 +150,11 @@ def test_a_labels_file_names_the_samples(save, text):
     assert labels_of(files, labels=save(text)) == ["worm", "normal", None]
     with pytest.raises(OddwireError, match="names none of the samples"):
         read_samples(files[2], labels=save(text))
+
+
+def test_an_empty_labels_file_is_refused(save):
+    with pytest.raises(OddwireError, match="holds no labels"):
+        read_samples(save(b"\0", "a"), labels=save(",\n"))
 
 
 def test_no_name_hides_a_file(save, tmp_path):
@@ -152,13 +175,17 @@ def test_no_name_hides_a_file(save, tmp_path):
         (b"*2\r\n$4\r\nAUTH\r\n$6\r\nSECRET\r\n", b""),
         (b"0\x29\x02\x01\x01\x04\x06SECRET\xa0\x1c" * 2, b""),
         (b"0\x16\x02\x01\x01`\x11\x02\x01\x03\x04\x04cn=a\x80\x06SECRET", b""),
+        (b"AMQP\0\0\x09\x01\x05PLAIN\0\0\0\x09\0a\0SECRET\x05en_US\xce", b""),
+        (b"\x10\x01\0\x90\0\0\x01\0\x88\0\0\0\x04\0\0\x74\0\x10SECRET", b""),
+        (b"\xff\xfd\x01root\r\nSECRET\r\n", b"A banner that fills the first kilobyte"),
+        (b"root\r\nSECRET\r\n", b"Password: "),
         (b"\xff\xfd\x01root\r\nSECRET\r\n", b"login: root\r\nPassword: \r\n"),
     ],
 )
 def test_credentials_are_masked(client, server):
     kept = b"".join(side[0] for side in masked_sides(pl.Series([client]), pl.Series([server])))
     assert b"SECRET" not in kept
-    assert kept[:3] == client[:3]
+    assert kept[:3] in (client[:3], b"***")
 
 
 def test_streams_are_the_first_kilobyte_and_come_back_from_their_files(save, tmp_path):

@@ -12,7 +12,7 @@ from oddwire.errors import OddwireError
 from oddwire.features.dataset import MOST_CLASSES, Dataset, Intake, TableOptions, dataset_of, distinct_rows
 from oddwire.features.labels import ATTACK, Labelling, attack_types, is_normal_name, label_column, require_column
 from oddwire.models.model import Model
-from oddwire.models.samples.encoding import SampleEncoding
+from oddwire.models.samples.encoding import SampleEncoding, calls_by
 from oddwire.readers.inputs import Input, PathLike, Paths
 from oddwire.readers.labelled.tables import is_table
 from oddwire.readers.samples import sample_batches
@@ -145,6 +145,8 @@ def prepared(
             )
     contents = encoding.columns_in(rows).filter(types.is_not_null())
     data = dataset_of(*distinct_rows(contents, types.drop_nulls(), np.ones(len(contents), int)), labelling)
+    if not encoding.of_bytes:
+        encoding = replace(encoding, calls_by=calls_by(contents["content"]))
     if encoding.kind == "requests":
         encoding = replace(
             encoding, ports=tuple(rows["sample"].str.extract(PORT_IN_IDENTITY).drop_nulls().unique().sort())

@@ -27,6 +27,8 @@ class SampleEncoding(Encoding):
     """The columns of a table that make up a sample."""
     ports: tuple[str, ...] = ()
     """Where the requests went, such as 80/6."""
+    calls_by: str | None = None
+    """Whether the traces gave each call by `name` or by `number`."""
 
     @property
     def of_bytes(self) -> bool:
@@ -36,6 +38,8 @@ class SampleEncoding(Encoding):
         wanted = pl.Binary() if self.of_bytes else pl.List(pl.String)
         if rows.schema.get("content") != wanted:
             raise OddwireError(f"a model of {self.kind} needs samples whose content is {wanted}")
+        if self.calls_by and (given := calls_by(rows["content"])) not in (None, self.calls_by):
+            raise OddwireError(f"the model knows calls by {self.calls_by}, and these traces give them by {given}")
         return rows.select(pl.col("content").fill_null(b"" if self.of_bytes else []))
 
     def encode(self, rows: pl.DataFrame) -> "Contents":
@@ -43,7 +47,7 @@ class SampleEncoding(Encoding):
         return Contents(self, lengths(contents).astype(np.float32)[:, None], contents)
 
     def trial(self, exemplars: Floats) -> "Contents":
-        return self.encode(pl.DataFrame({"content": [b"a trial" if self.of_bytes else ["a", "trial"]]}))
+        return self.encode(pl.DataFrame({"content": [b"a trial" if self.of_bytes else ["a", "1"]]}))
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,12 @@ class Contents(Inputs):
         return np.frombuffer(
             b"".join(blake2b(part.tobytes(), digest_size=8).digest() for part in parts), np.float32
         ).reshape(-1, 2)
+
+
+def calls_by(contents: pl.Series) -> str | None:
+    """None if the traces begin with both, or have no calls."""
+    calls = contents.list.head(64).explode().drop_nulls().str.contains(r"^\d+$").unique().to_list()
+    return ("number" if calls[0] else "name") if len(calls) == 1 else None
 
 
 def are_bytes(rows: Inputs) -> bool:

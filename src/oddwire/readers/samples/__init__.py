@@ -27,17 +27,26 @@ def read_samples(paths: Paths, *, kind: str | None = None, labels: PathLike | No
 
 
 def sample_batches(found: Sorted, labels: Paths | None = None) -> Iterator[pl.DataFrame]:
-    if skipped := [source.name for source in found.others]:
-        message = f"skipped {counted(len(skipped), 'file')} of another kind: {listed(skipped, len(skipped))}"
-        warnings.warn(message, OddwireWarning, stacklevel=2)
+    _warn_of([source.name for source in found.others], "of another kind")
+    idle: list[str] = []
     labeller, count = Labeller(found.inputs, find_inputs(labels) if labels else found.label_files, bool(labels)), 0
     for rows in _batches(found.inputs, found.kind, labeller):
+        if found.kind not in BYTE_KINDS:
+            has_calls = rows["content"].list.len() > 0
+            idle, rows = idle + rows["sample"].filter(~has_calls).to_list(), rows.filter(has_calls)
         count += len(rows)
         yield rows.select("sample", "label", "content", pl.col("^(service|client_bytes)$"))
+    _warn_of(idle, "with no calls")
     if not count:
         raise OddwireError(
             f"found no {found.kind} in {listed([each.name for each in found.inputs], len(found.inputs))}"
         )
+
+
+def _warn_of(skipped: Sequence[str], why: str) -> None:
+    if skipped:
+        message = f"skipped {counted(len(skipped), 'file')} {why}: {listed(skipped, len(skipped))}"
+        warnings.warn(message, OddwireWarning, stacklevel=3)
 
 
 def _batches(inputs: Sequence[Input], kind: str, labeller: Labeller) -> Iterator[pl.DataFrame]:

@@ -21,16 +21,20 @@ _FIELDS = (
     rf"(\x00p\x00\x00\x00{_BYTE})[ -~]+",  # PostgreSQL
     r"^(\x05[\x01-\x04][\x00-\x03]{1,4}\x01)[\x01-\x40][ -~]+[\x01-\x40][ -~]+",  # SOCKS 5
     rf"(\x10{_BYTE}{{1,2}}\x00(?:\x04MQTT|\x06MQIsdp){_BYTE}[\x40-\x7f\xc0-\xff]){_BYTE}+",  # MQTT with a password
+    rf"((?:\x05|\x08AMQ)PLAIN\x00\x00{_BYTE}{{2}})[^\xce]+",  # AMQP, up to the frame's end
+    rf"(\x10\x01{_BYTE}{{2}}\x00\x00{_BYTE}\x00{_BYTE}{{2}}\x00\x00{_BYTE}{{3}}[\x70-\x74]){_BYTE}+",  # TDS LOGIN7
 )
 _SASL, _SASL_ANSWER = r"(?im)^(\w+ )?AUTH(ENTICATE)? ", r"(?m)^()[A-Za-z0-9+/]{6,}={0,2}(\r?)$"
 _PROMPT, _TYPED = r"(?i)password( for \S+)?: ?(\r|$)", r"()[ -~]+"
+_TELNET = r"^\xff[\xfb-\xfe][\x00-\x31]"  # its prompt may come after a long banner, or in another language
 
 
 def masked_sides(client: pl.Series, server: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Where the server prompts for a password, as in Telnet, all that the client typed is masked."""
+    """In Telnet, and where the server prompts for a password, all that the client typed is masked."""
     asked, answered = _text(client), _text(server)
     asked = _replaced(asked, asked.str.contains(_SASL), _SASL_ANSWER, MASK + "${2}")
-    asked = _replaced(asked, answered.str.contains(_PROMPT) & ~answered.str.starts_with("HTTP/"), _TYPED, MASK)
+    prompted = answered.str.contains(_PROMPT) & ~answered.str.starts_with("HTTP/")
+    asked = _replaced(asked, prompted | asked.str.contains(_TELNET), _TYPED, MASK)
     return _bytes(masked_text(asked)), _bytes(masked_text(answered))
 
 

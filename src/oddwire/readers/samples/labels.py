@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path, PurePath
 
 from oddwire.errors import OddwireError
@@ -13,7 +14,8 @@ from oddwire.readers.text.delimited import cells
 
 UNLABELLED = "unlabelled"
 CLASS_IN_NAME = re.compile(r"([^.]+?)(?:\..+)?-[0-9a-f]{32}(?:\.\w+)?", re.IGNORECASE)
-_NORMAL_FOLDER = re.compile(r"normal|benign|(training|validation)_data_master", re.IGNORECASE)
+_ADFA_NORMAL = re.compile(r"(training|validation)_data_master", re.IGNORECASE)
+_NORMAL_FOLDER = re.compile(f"normal|benign|{_ADFA_NORMAL.pattern}", re.IGNORECASE)
 _ADFA_ATTACK = re.compile(r"Attack_Data_Master/([^/]+?)(?:_\d+)?/")
 _HEADINGS = ("label", "labels", "class", "type", "family", "category")
 
@@ -26,7 +28,7 @@ class Labeller:
         self._by_name: dict[tuple[str, ...], str] = {}
         self._were_named, self._count = were_named, len(inputs)
         for source in label_files or _files_beside(inputs):
-            self._read(source)
+            self._read(source, inputs)
         if self._by_name and not any(map(self._listed, inputs)):
             raise OddwireError(f"{label_files[0].name if label_files else 'the labels file'} names none of the samples")
         self._depth = _depth_of_classes({_path(source).parent for source in inputs})
@@ -40,9 +42,7 @@ class Labeller:
         if match := CLASS_IN_NAME.fullmatch(path.name) or _ADFA_ATTACK.search(path.as_posix()):
             return None if match[1] == UNLABELLED else match[1]
         folder = path.parent.parts[self._depth] if self._depth < len(path.parent.parts) else None
-        return (
-            "normal" if folder and folder.lower().endswith("_master") and _NORMAL_FOLDER.fullmatch(folder) else folder
-        )
+        return "normal" if folder and _ADFA_NORMAL.fullmatch(folder) else folder
 
     def of_lines(self, source: Input, count: int) -> Sequence[str | None]:
         if not self._by_line:
@@ -62,23 +62,37 @@ class Labeller:
         ends = (parts[at:] for at in range(len(path.parts)) for parts in (path.parts, (*path.parent.parts, path.stem)))
         return next((self._by_name[end] for end in ends if end in self._by_name), None)
 
-    def _read(self, source: Input) -> None:
+    def _read(self, source: Input, samples: Sequence[Input]) -> None:
         lines = [line.strip() for line in text_in(source).splitlines() if line.strip(" \t,;")]
-        separator = next((each for each in "\t;," if lines and all(each in line for line in lines[-3:])), None)
+        if not lines:
+            raise OddwireError(f"{source.name} holds no labels")
+        separator = next((each for each in "\t;," if all(each in line for line in lines[-3:])), None)
         rows = [[cell.strip() for cell in cells(line, separator or "\t")] for line in lines]
         if not separator and all(re.fullmatch(r"\S*[./]\S+ +\S+", line) for line in lines[-3:]):
             rows = [line.rsplit(maxsplit=1) for line in lines]
         elif not separator:
             self._by_line[source.name] = [row[0] for row in rows]
             return
-        filled = {at for row in rows[1:] or rows for at, cell in enumerate(row) if cell}
-        rows = [[cell for at, cell in enumerate(row) if at in filled] for row in rows]
-        at = next((at for row in rows[:5] for at, cell in enumerate(row) if cell.lower() in _HEADINGS), 1)
-        for row in rows:
-            if len(row) > max(at, 1) and (label := row[at]):
-                name = PurePath(row[0 if at else 1].replace("\\", "/")).parts
-                if self._by_name.setdefault(name, label) != label:
-                    raise OddwireError(f"{source.name} gives {'/'.join(name)} two labels")
+        names_at, labels_at = _columns(rows, samples)
+        for row in (row for row in rows if len(row) > max(names_at, labels_at)):
+            name, label = _parts(row[names_at]), row[labels_at]
+            if name and label and self._by_name.setdefault(name, label) != label:
+                raise OddwireError(f"{source.name} gives {'/'.join(name)} two labels")
+
+
+def _columns(rows: list[list[str]], samples: Sequence[Input]) -> tuple[int, int]:
+    """The one that names the most samples, and the one headed as labels or else the first other that is filled."""
+    known = {(name,) for path in map(_path, samples) for name in (path.name, path.stem)}
+    columns = [*zip_longest(*rows, fillvalue="")]
+    hits = [len({_parts(cell)[-1:] for cell in column} & known) for column in columns]
+    names_at = hits.index(max(hits))
+    others = [at for at, column in enumerate(columns) if at != names_at and any(column[1:] or column)]
+    headed = [at for at in others if any(cell.lower() in _HEADINGS for cell in columns[at][:5])]
+    return names_at, next(iter(headed or others), len(columns))
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePath(name.replace("\\", "/")).parts
 
 
 def _files_beside(inputs: Sequence[Input]) -> list[Input]:

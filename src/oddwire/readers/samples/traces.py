@@ -17,7 +17,8 @@ _LETTERS = re.compile(r"[!-~]+ *")
 # A process, up to two times, a call's number and an address may come first.
 _BEFORE = r"^(?:\[pid +(\d+)[^\]\n]*\] +|(\d+)(?:<[^>\n]*>)? +)?(?: *[\d:.]+ +)?(?:\(\+ *[\d.]+\) +)?(?:\[[ \w?]+\] +)*"
 _STRACE_CALL = re.compile(rf"{_BEFORE}(\w+)\(", re.MULTILINE)
-_STRACE_LINE = re.compile(rf"{_BEFORE}(?:\w+\(.*(?:\) += |<unfinished |<detached )|<\.\.\. |--- |\+\+\+ |strace: )")
+_STRACE_LINE = re.compile(rf"{_BEFORE}(?:\w+\(.*(?:\) += |<unfinished |<detached )|<\.\.\. |--- |\+\+\+ |strace: | > )")
+_ATTACHED = re.compile(r"strace: Process (\d+) attached$", re.MULTILINE)
 
 
 def layout_of(head: str) -> str | None:
@@ -57,9 +58,7 @@ def traces_in(source: Input, kind: str) -> dict[int | None, str]:
         raise OddwireError(f"{source.name} is not text, so it holds no trace")
     layout = layout_of(text[:HEAD_SIZE])
     if layout == "strace":
-        # A call counts where it begins. Processes follow one another, since their interleaving is chance.
-        calls = ((bracketed or bare, call) for bracketed, bare, call in _STRACE_CALL.findall(text))
-        return {None: "\n".join(_by_process(calls).values())}
+        return {None: _strace_calls(text)}
     if kind == "trace" or (kind == "traces" and layout in ("whole", None)):
         return {None: "\n".join(text.splitlines()).translate(_TO_LINES)}
     lines = {number: line for number, line in enumerate(text.splitlines(), 1) if _FILLED.search(line)}
@@ -69,6 +68,15 @@ def traces_in(source: Input, kind: str) -> dict[int | None, str]:
             raise OddwireError(f"{source.name} begins with a process and a call on each line, but does not go on so")
         return {int(process): calls for process, calls in _by_process(pairs).items()}
     return {at: "\n".join(line) if layout == "letters" else line.translate(_TO_LINES) for at, line in lines.items()}
+
+
+def _strace_calls(text: str) -> str:
+    """A call counts where it begins. Processes follow one another, since their interleaving is chance."""
+    # On a terminal the first process shows its number only while it has company, and it alone is never announced.
+    calls, children = _STRACE_CALL.findall(text), set(_ATTACHED.findall(text))
+    first = {bracketed for bracketed, _, _ in calls} - children if children else set()
+    owned = (("" if bracketed in first else bracketed or bare, call) for bracketed, bare, call in calls)
+    return "\n".join(_by_process(owned).values())
 
 
 def _by_process(calls: Iterable[Iterable[str]]) -> dict[str, str]:
