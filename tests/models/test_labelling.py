@@ -48,6 +48,20 @@ def test_only_normal_rows_drawn_at_random_calibrate(model):
     assert (drawn > 0, sizes) == (True, [len(model.calibration[0]) + drawn, len(model.calibration[1]), 0])
 
 
+def test_doubtful_calibration_rows_that_are_confirmed_keep_their_ranks(model):
+    sheet = oddwire.propose(model, OLD, count=100, seed=1).filter(pl.col("chosen") != "random")
+    taught = oddwire.train(OLD, labels=sheet.with_columns(label=OLD["label"].gather(sheet["row"] - 1)), **QUICK)
+    assert len(taught.calibration[0]) == len(model.calibration[0])
+
+
+def test_a_later_round_asks_near_the_threshold_and_not_about_the_attack_that_it_learnt():
+    taught = oddwire.train(OLD, labels=table(6, theft=40).with_columns(label=pl.lit("Attack")), **QUICK)
+    rows = table(7, normal=300, theft=300)
+    sheet = oddwire.propose(taught, rows, count=30, seed=1).filter(pl.col("chosen") != "random")
+    assert taught.classes == ("normal", "flood", "attack")
+    assert (rows["label"].gather(sheet["row"] - 1) == "theft").mean() < 0.3
+
+
 def test_enough_random_rows_calibrate_alone():
     sheet = BACKUPS[:120].with_columns(chosen=pl.lit("Random"))
     taught = oddwire.train(OLD, labels=sheet, **QUICK)
@@ -92,7 +106,7 @@ def test_a_sheet_survives_a_spreadsheet_and_is_never_overwritten(model, tmp_path
         oddwire.propose(oddwire.train(OLD, labels=path, **QUICK), rows)
 
 
-@pytest.mark.parametrize("slip", ["nromal", "begnin", "ok", "0", "False"])
+@pytest.mark.parametrize("slip", ["nromal", "begnin", "ok", "0", "False", "Benign (backup)", "not an attack", "unsure"])
 def test_what_may_mean_normal_teaches_no_attack(slip):
     with pytest.raises(OddwireError, match="meant to be 'normal'"):
         oddwire.train(OLD, labels=TODAY[:1].with_columns(label=pl.lit(slip)))

@@ -1,5 +1,6 @@
 """The sheet of rows that `propose` writes, a person fills in, and `train` reads back."""
 
+import re
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from oddwire.conformal.choosing import require_count
 from oddwire.errors import OddwireError
 from oddwire.features import values
 from oddwire.features.dataset import Dataset
-from oddwire.features.labels import NORMAL_NAMES, attack_types, find_column, is_normal_name
+from oddwire.features.labels import ATTACK, NORMAL_NAMES, attack_types, find_column, is_normal_name
 from oddwire.models.model import Model
 from oddwire.models.proposing import AT_RANDOM, proposed
 from oddwire.models.teaching import Answers
@@ -24,6 +25,7 @@ ROW, LABEL, CHOSEN = "row", "label", "chosen"
 GUARDED = r"^'(\s*[=+@-])"  # what was written so that no spreadsheet runs it
 NEARLY = 0.8  # as difflib measures it: one slip in six letters
 MAY_MEAN_NORMAL = (*NORMAL_NAMES, "0", "false", "no", "n", "b", "ok", "good", "clean", "harmless", "legitimate", "fp")
+HEDGES = {"not", "non", "legit", "safe", "expected", "unsure", "unclear", "unknown", "maybe", "skip", "todo", "tbd"}
 
 
 def propose(
@@ -99,16 +101,23 @@ def _answers(rows: pl.DataFrame, data: Dataset) -> tuple[pl.DataFrame, pl.Series
 def _spelt(labels: pl.Series, data: Dataset) -> pl.Series:
     """Spell the labels as the table does. A slip in the normal class's name would teach an attack, so it is refused."""
     normal = data.classes[0]
-    known = {name.casefold(): name for name in (*data.types.unique(), *data.classes)}
+    known = {name.casefold(): name for name in (ATTACK, *data.types.unique(), *data.classes)}
     spellings, new = {}, []
     for label in labels.unique().sort():
         if label.casefold() not in known and not is_normal_name(label):
-            if get_close_matches(label.casefold(), [normal.casefold(), *MAY_MEAN_NORMAL], cutoff=NEARLY):
+            if _may_be_no_attack(label.casefold(), normal.casefold()):
                 raise OddwireError(
-                    f"is the label {label!r} meant to be {normal!r}? Mend it, or name the attack otherwise"
+                    f"is the label {label!r} meant to be {normal!r}? Mend it, empty it if you are unsure, "
+                    "or name the attack otherwise"
                 )
             new.append(label)
         spellings[label] = normal if is_normal_name(label) else known.setdefault(label.casefold(), label)
-    if new := [label for label in new if label.casefold() != "attack"]:
+    if new:
         warn(f"the table lacks these labels, so they count as new attacks: {listed(new, len(new), 12)}")
     return labels.replace(spellings).alias(data.types.name)
+
+
+def _may_be_no_attack(label: str, normal: str) -> bool:
+    """A slip such as "nromal", or a remark such as "benign, a backup", "false positive" or "unsure"."""
+    names, words = [normal, *MAY_MEAN_NORMAL], set(re.findall(r"\w\w+", label))
+    return bool(get_close_matches(label, names, cutoff=NEARLY) or words & {*names, *HEDGES})

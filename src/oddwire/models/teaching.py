@@ -22,7 +22,8 @@ class Answers:
 def with_answers(data: Dataset, aside: Flags, answers: Answers, needed: int) -> tuple[Dataset, Flags, Flags]:
     """Return all the rows, those that calibrate, and those that are answers. The latest word on a row stands.
 
-    Normal rows that were drawn at random calibrate: alone, once they are as many as are `needed`.
+    Normal rows that were drawn at random calibrate: alone, once they are as many as are `needed`. Until then a normal
+    calibration row that is confirmed stays one, as losing the doubtful ones would lower the threshold.
     """
     features, types = pl.concat([data.features, answers.features]), pl.concat([data.types, answers.types])
     named, groups = data.labelling.classes(answers.types), equal_rows(features)[1]
@@ -31,8 +32,11 @@ def with_answers(data: Dataset, aside: Flags, answers: Answers, needed: int) -> 
     counts = np.concatenate([data.counts, np.ones(len(named), int)])
     old, new = np.split(groups, [len(data)])
     is_latest = pl.Series(new).is_last_distinct().to_numpy()
-    calibrates = is_latest & (y[len(data) :] == 0) & ~np.isin(new, new[~answers.at_random])
-    outdated = np.isin(old, new) | (aside & (data.y == 0) & (calibrates.sum() >= needed))
+    is_normal, old_ranks = is_latest & (y[len(data) :] == 0), aside & (data.y == 0)
+    drawn = is_normal & ~np.isin(new, new[~answers.at_random])
+    alone = drawn.sum() >= needed
+    calibrates = drawn if alone else drawn | (is_normal & np.isin(new, old[old_ranks]))
+    outdated = np.isin(old, new) | (old_ranks & alone)
     kept = np.concatenate([~outdated, is_latest])
     whole = replace(data, features=features, types=types, y=y, counts=counts, groups=groups, classes=classes)
     return whole.only(kept), np.concatenate([aside, calibrates])[kept], np.flatnonzero(kept) >= len(data)
