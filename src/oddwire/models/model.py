@@ -50,6 +50,12 @@ def fingerprints(rows: Inputs) -> Integers:
     return hashes
 
 
+def new_among(rows: Inputs, known: Integers) -> Integers:
+    """The first position of each distinct row whose fingerprint is not known."""
+    prints, first = np.unique(fingerprints(rows), return_index=True)
+    return first[~np.isin(prints, known)]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Model:
     name: str

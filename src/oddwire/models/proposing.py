@@ -5,7 +5,7 @@ import polars as pl
 
 from oddwire.conformal.choosing import choose, gaps
 from oddwire.models.correcting import Corrected
-from oddwire.models.model import Model, fingerprints, scored
+from oddwire.models.model import Model, new_among, scored
 
 AT_RANDOM = "random"
 GAP_OF_ALL_VOTES = 40  # so a tenth of the trees is as wide a gap as p-values of 0.25 and 0.01
@@ -14,8 +14,7 @@ GAP_OF_ALL_VOTES = 40  # so a tenth of the trees is as wide a gap as p-values of
 def proposed(model: Model, rows: pl.DataFrame, count: int, seed: int | None) -> pl.DataFrame:
     """Return each one's `position`, and why it was `chosen`. Copies count once, and what was taught not at all."""
     inputs = model.encoding.encode(rows)
-    prints, first = np.unique(fingerprints(inputs), return_index=True)
-    positions = np.sort(first[~np.isin(prints, model.taught)])
+    positions = np.sort(new_among(inputs, model.taught))
     if not len(inputs := inputs[positions]):
         return pl.DataFrame(schema={"position": pl.Int64, "chosen": pl.String})
     p = model.p_values(scores := scored(model.scorer, inputs), rate := model.rate())

@@ -14,7 +14,7 @@ from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding, Inputs
 from oddwire.models.contract import Examples, Scorer
 from oddwire.models.correcting import corrected
-from oddwire.models.model import Model, fingerprints, scored
+from oddwire.models.model import Model, fingerprints, new_among, scored
 from oddwire.models.recipe import Recipe
 from oddwire.models.refining import refined
 from oddwire.models.teaching import LEAST_WEIGHT, WEIGHT_OF_AN_ANSWER, Answers, with_answers
@@ -130,8 +130,7 @@ def _calibration(scorer: Scorer, encoding: Encoding, data: Dataset, aside: Flags
 def _new_rows(encoding: Encoding, rows: pl.DataFrame, known: Dataset) -> Inputs:
     """The distinct rows that equal no labelled one: a copy of a calibration row must not be fitted."""
     inputs = encoding.encode(rows)
-    prints, first = np.unique(fingerprints(inputs), return_index=True)
-    return inputs[first[~np.isin(prints, fingerprints(encoding.encode(known.features)))]]
+    return inputs[new_among(inputs, fingerprints(encoding.encode(known.features)))]
 
 
 def _self_trained(examples: Examples, fitted: Dataset, recipe: Recipe, rows: Inputs) -> Examples:
