@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import oddwire
@@ -43,6 +45,8 @@ def adfa(data: Path, scratch: Path) -> None:
         report(f"ADFA-LD, {name}", oddwire.evaluate(model, part))
         baseline = roc_auc_score(part["label"] != "normal", part["distance"])
         print(f"  nearest neighbour by n-gram cosine: AUC {baseline:.3f}")
+    rates = (oddwire.evaluate(oddwire.train(train, seed=n), development).observed_false_alarm_rate for n in range(6))
+    print("  false alarms on the development set, by seed:", *(f"{rate:.1%}" for rate in rates))
     model = oddwire.calibrate(model, development)
     report("ADFA-LD, test, calibrated on the normal development traces", oddwire.evaluate(model, unseen))
 
@@ -62,9 +66,6 @@ def unm(data: Path, scratch: Path) -> None:
 
 
 def mal_api(data: Path, _: Path) -> None:
-    from sklearn.feature_extraction.text import TfidfTransformer
-    from sklearn.pipeline import make_pipeline
-
     rows = oddwire.read_samples(data / "mal-api-2019")
     print(f"Mal-API-2019: macro F1 {oddwire.compare(rows, ['default'])['macro_f1'][0]:.3f}")
     distinct = prepared(rows, SampleEncoding(kind="traces"), TableOptions(), False)[0]
