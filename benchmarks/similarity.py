@@ -1,6 +1,6 @@
 """Measures the metrics and the clustering. Each part runs alone.
 
-    uv run python benchmarks/similarity.py accuracy|methods|speed|large|quartet|rules DATA/traffic [--development]
+    uv run python benchmarks/similarity.py accuracy|methods|speed|large|command|quartet|rules DATA/traffic [--development]
     uv run python benchmarks/similarity.py files FOLDER
 
 A stream's label is the application in its capture's name. With --development the streams are instead those of the
@@ -37,6 +37,8 @@ from oddwire.similarity.metrics import METRICS, metric_named
 from oddwire.similarity.scoring import f_measure
 from oddwire.similarity.search import nearest
 from oddwire.similarity.space import Space
+from oddwire.synthetic.frames import udp
+from oddwire.synthetic.traffic import Traffic
 
 UNLABELLED = ("mixed", "voip", "video")
 SHORTEST, MOST_OF_A_CAPTURE = 32, 60
@@ -142,6 +144,19 @@ def large(folder: Path, development: bool) -> None:
     print(f"nearest found: {(found[:, 0] <= exact[:, 0]).mean():.1%}; of ten: {(found <= exact[:, -1:]).mean():.1%}")
 
 
+def command(folder: Path, development: bool) -> None:
+    """The payloads of `large` as a capture, from the command's start to its end."""
+    traffic = Traffic()
+    for at, content in enumerate(variants(streams(folder, development), 100_000)["content"]):
+        traffic.send(at / 100, udp(f"10.0.0.{1 + at // 50_000}", 1024 + at % 50_000, "10.0.1.1", 9000, content))
+    with tempfile.TemporaryDirectory() as scratch:
+        (capture := Path(scratch, "large.pcap")).write_bytes(traffic.pcap())
+        run = ["oddwire", "cluster", capture, "--format", "json", "--report", Path(scratch, "report.html")]
+        lines = subprocess.run(run, check=True, stdout=subprocess.PIPE).stdout.count(b"\n")
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"{lines:,} streams: {used.ru_utime + used.ru_stime:.0f} CPU s, {used.ru_maxrss >> 10} MB")
+
+
 def quartet(folder: Path, development: bool) -> None:
     samples = streams(folder, development).unique("content", maintain_order=True).sample(200, seed=0)
     result, spent, _ = timed(lambda: cluster_samples(samples.with_columns(NO_LABELS), method="quartet"))
@@ -191,7 +206,7 @@ def summary(samples: pl.DataFrame) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, methods, speed, large, quartet, rules, files)}
+    parts = {part.__name__: part for part in (accuracy, methods, speed, large, command, quartet, rules, files)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("folder", type=Path)
