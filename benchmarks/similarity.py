@@ -1,6 +1,6 @@
 """Measures the metrics and the clustering. Each part runs alone.
 
-    uv run python benchmarks/similarity.py accuracy|methods|speed|large|command|quartet|rules DATA/traffic [--development]
+    uv run python benchmarks/similarity.py PART DATA/traffic [--development]
     uv run python benchmarks/similarity.py files FOLDER
 
 A stream's label is the application in its capture's name. With --development the streams are instead those of the

@@ -28,11 +28,11 @@ class RocPoint(NamedTuple):
 
 
 def _margin(distances: Distances, groups: Rows, metric: Metric) -> float:
-    """How much nearer a sample is to its own group than to the next, on average and beyond chance.
+    """How much nearer a sample is to its own group than to the next, on average.
 
     The silhouette divides this by the greater distance, and so prefers a few near copies to the family that holds
     them; its square root does not. For a broad metric nothing divides it, and small groups count less. A lone group
-    is set against one halfway to `unrelated`.
+    is set against one halfway to `unrelated`. A group that does no better than chance counts against the whole.
     """
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rows = np.arange(len(groups))
@@ -40,10 +40,12 @@ def _margin(distances: Distances, groups: Rows, metric: Metric) -> float:
     own = sums[groups, rows] / np.maximum(sizes[groups] - 1, 1)
     sums[groups, rows] = np.inf
     other = (sums / sizes[:, None]).min(axis=0) if len(sizes) > 1 else (own + metric.unrelated) / 2
-    scale = np.sqrt(np.maximum(other, own).clip(min=1e-6))
-    weights = 1 - sizes[groups] ** -0.5 if metric.is_broad else (sizes[groups] > 1) / scale
+    if metric.is_broad:
+        return float(((other - own) * (1 - sizes[groups] ** -0.5)).mean())
     chance = CHANCE * other * (1 - other) / (1 if len(sizes) > 1 else 2)
-    return float(((other - own - chance) * weights).mean())
+    is_by_chance = np.bincount(groups, other - own - chance) <= 0
+    scale = np.sqrt(np.maximum(other, own).clip(min=1e-6))
+    return float(((other - own - chance * is_by_chance[groups]) * (sizes[groups] > 1) / scale).mean())
 
 
 def _pairs(*keys: Rows) -> int:
