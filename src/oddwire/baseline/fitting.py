@@ -64,21 +64,24 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     def scored(rows: pl.DataFrame, fitted: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(score=Scorer(fitted, days, policy).score(rows).score, cleared=cleared)
 
-    # Flagged hours leave the fit, so that they vouch for no others, but they keep their place in the ranks.
+    # Doubted hours leave the fit, but keep their ranks. Only the flagged lose their habits, whose return would alert.
     trial = scored(hours, hours.filter(settled))
     trial = Calibration(ranks_of(trial), days, policy.budget, policy.groups).judge(trial)
-    rare = pl.col("p_value") <= (DOUBTED * pl.col("rate")).clip(upper_bound=MOST_FLAGGED)
-    flagged = trial.filter(rare | pl.col("outlying"), ~cleared)
-    reference = hours.filter(settled & ~_among(flagged))
+    flagged, doubted = (trial.filter(_is_rare(times), ~cleared) for times in (1, DOUBTED))
+    reference = hours.filter(settled & ~_among(doubted))
     return Baseline(
         reference=reference,
         known=_shown_in(habits, hours.filter(~_among(flagged))).select(HABIT).unique(),
         hosts=hosts,
-        ranks=ranks_of(_with_findings(scored(hours, reference) if len(flagged) else trial, harmless, policy)),
+        ranks=ranks_of(_with_findings(scored(hours, reference) if len(doubted) else trial, harmless, policy)),
         usual=routines(finding for finding in harmless if not finding.unmistakable),
         recurring=routines(attacks),
         days=days,
     )
+
+
+def _is_rare(times: int) -> pl.Expr:
+    return (pl.col("p_value") <= (times * pl.col("rate")).clip(upper_bound=MOST_FLAGGED)) | pl.col("outlying")
 
 
 def _remembered(seen: Observations) -> Observations:

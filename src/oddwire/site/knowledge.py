@@ -18,7 +18,7 @@ from oddwire.site.lessons import Lessons
 from oddwire.site.settings import Settings
 from oddwire.site.verdicts import Verdicts
 
-FIT_VERSION = 2  # raise it when the same lessons would give another fit
+FIT_VERSION = 3  # raise it when the same lessons would give another fit
 TABLES = ("reference", "known", "hosts", "ranks")
 
 
