@@ -1,7 +1,9 @@
 """The simulated office of 200 hosts. The scorer's settings were chosen on seeds from 100 up."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
@@ -23,6 +25,7 @@ from oddwire.records.tables import FLOW_REVISIONS
 from oddwire.synthetic.network import MONDAY, Network
 
 HOSTS, LEARNT, SCANNED, BUDGETS = 200, range(14), range(14, 74), (0.5, 1, 5)
+DAILY_SEEDS = 4
 
 
 def budgets() -> None:
@@ -55,13 +58,19 @@ def _observed(flows: pl.DataFrame) -> Observations:
 
 def daily() -> None:
     """Scan each day and then learn it, with no verdicts."""
-    office, alerts = Network(HOSTS, 0), []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for seed, alerts in enumerate(pool.map(_daily_alerts, range(DAILY_SEEDS))):
+            rates = np.reshape(alerts, (-1, 20)).mean(axis=1)
+            print(f"budget 5, seed {seed}, a day in each 20 days:", *(f"{rate:.2f}" for rate in rates), flush=True)
+
+
+def _daily_alerts(seed: int) -> list[int]:
+    office, alerts = Network(HOSTS, seed), []
     learnt = [_observed(office.flows(LEARNT))]
     for day in SCANNED:
         alerts += _alerts(learnt, seen := _observed(office.flows([day])), Policy(budget=5), [5])
         learnt.append(seen)
-        if len(alerts) % 20 == 0:
-            print(f"budget 5, days {len(alerts) - 19} to {len(alerts)}: {np.mean(alerts[-20:]):.2f} a day", flush=True)
+    return alerts
 
 
 def planted() -> None:
