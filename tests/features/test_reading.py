@@ -104,7 +104,7 @@ def test_files_whose_types_clash_are_refused(tmp_path):
         (CSV.encode("utf-16"), "UTF-16 text; save it as UTF-8"),
         (b"PAR1 and no more", "cannot read"),
         (b"PK\x03\x04 and no more", "as a workbook"),
-        (gzip.compress(CSV.encode())[:-4], "cut off"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-4], "cut off"),
     ],
     ids=lambda value: value[:30],
 )
