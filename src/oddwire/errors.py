@@ -1,5 +1,7 @@
 """What Oddwire raises and warns with. Each message is one line, written for the user."""
 
+from collections.abc import Collection
+
 
 class OddwireError(Exception):
     """The job could not be done."""
@@ -7,6 +9,11 @@ class OddwireError(Exception):
 
 class OddwireWarning(UserWarning):
     """The job was done, but the result is less than the whole truth."""
+
+
+def require_choice(name: str, what: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise OddwireError(f"there is no {what} {name!r}; choose from {', '.join(choices)}")
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from oddwire.api.reporting import check_report
-from oddwire.errors import OddwireError, OddwireWarning
+from oddwire.errors import OddwireError, OddwireWarning, require_choice
 from oddwire.outputs.cluster_rules import LANGUAGES, MOST_RULES, Evidence
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.newick import newick as newick
@@ -52,8 +52,7 @@ def cluster_rules(result: Clustering, language: str, *, benign: Paths | None = N
 
     No rule matches a sample in `benign`, or one that is labelled normal or benign.
     """
-    if language not in LANGUAGES:
-        raise OddwireError(f"there is no rule language {language!r}; choose from {', '.join(LANGUAGES)}")
+    require_choice(language, "rule language", LANGUAGES)
     harmless, rules = _benign(result.samples, benign), {}
     numbers = result.clusters["cluster"].to_list() if only is None else [only]
     for number in numbers[:MOST_RULES]:

@@ -8,6 +8,7 @@ import polars as pl
 from oddwire.conformal.ranks import percent
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding
+from oddwire.detectors.tallies import FIRST_AND_LAST
 from oddwire.models.model import Model
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.severity import Severity
@@ -18,7 +19,7 @@ JUDGED = "judged_flows"
 FEWEST_ALARMS, TIMES_THE_RATE = 10, 10
 
 _ALARM, _FLOWS = pl.col("alarm"), pl.col("flows")
-MEASURES = (pl.min("p_normal"), pl.sum("flows"), pl.min("first_seen"), pl.max("last_seen"))
+MEASURES = (pl.min("p_normal"), pl.sum("flows"), *FIRST_AND_LAST)
 
 
 def _rows(judged: pl.LazyFrame) -> pl.LazyFrame:

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddwire.api.reading import ReadOptions, analysed, home_of, reader_of, warn_of
 from oddwire.engine import runs
-from oddwire.errors import OddwireError
+from oddwire.errors import OddwireError, require_choice
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
@@ -81,8 +81,7 @@ def write_flows(
 
 
 def _exported(table: str) -> str:
-    if table not in EXPORTED_TABLES:
-        raise OddwireError(f"there is no table {table!r}; choose from {', '.join(EXPORTED_TABLES)}")
+    require_choice(table, "table", EXPORTED_TABLES)
     return table
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from oddwire.records.networks import Networks, as_numbers
+from oddwire.records.networks import Networks
 from oddwire.records.policy import Group
 
 SERVERS, WORKSTATIONS, DEVICES = "servers", "workstations", "devices"
@@ -28,8 +28,5 @@ def roles(hours: pl.DataFrame, habits: pl.DataFrame) -> pl.DataFrame:
 
 def grouped(hosts: pl.DataFrame, named: Mapping[str, Group]) -> pl.DataFrame:
     """Give each `host` the first named `group` that holds it, or else its `role`."""
-    number = pl.lit(as_numbers(hosts["host"])) if named else pl.lit(None)
-    matches = (
-        pl.when(Networks.parse(group.networks).contain(number)).then(pl.lit(name)) for name, group in named.items()
-    )
+    matches = (pl.when(Networks.parse(group.networks).hold("host")).then(pl.lit(name)) for name, group in named.items())
     return hosts.select("host", group=pl.coalesce(*matches, "role"))

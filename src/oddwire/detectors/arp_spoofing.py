@@ -7,6 +7,7 @@ import polars as pl
 
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
+from oddwire.detectors.tallies import FIRST_AND_LAST
 from oddwire.records.incidents import WINDOW, Finding
 from oddwire.records.severity import Severity
 from oddwire.records.tables import EPOCH
@@ -46,7 +47,7 @@ CLAIMS = Reduction(
     table="claims",
     rows=_rows,
     keys=(*CLAIM, "kind", "proto", "target", "window"),
-    measures=(MESSAGES.sum(), MINUTES.bitwise_or(), pl.min("first_seen"), pl.max("last_seen")),
+    measures=(MESSAGES.sum(), MINUTES.bitwise_or(), *FIRST_AND_LAST),
     cap=MOST_ROWS,
     keep=lambda rows, room: rows.top_k(room, by=["messages", "last_seen", *CLAIM]),
 )

@@ -11,9 +11,10 @@ from oddwire.records.severity import Severity
 from oddwire.records.wording import duration
 
 SAMPLE_SIZE, MOST_POINTS = 10, 300
+EVERY_ROW = pl.col("window").is_not_null()
 
 
-def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> pl.DataFrame:
+def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr = EVERY_ROW) -> pl.DataFrame:
     """Number each group's episodes, which last while rows that `sustains` picks follow within the quiet gap.
 
     Other rows join the episode that is going on, and are dropped if there is none.
@@ -28,7 +29,7 @@ def with_episodes(rows: pl.DataFrame, by: Sequence[str], sustains: pl.Expr) -> p
 
 def each_episode(rows: pl.DataFrame, by: str) -> Iterator[pl.DataFrame]:
     """Yield each entity's episodes, the largest first."""
-    rows = with_episodes(rows, [by], pl.col("window").is_not_null())
+    rows = with_episodes(rows, [by])
     episodes = rows.select(size=pl.col("episode").rle().struct["len"])
     episodes = episodes.with_columns(start=pl.col("size").cum_sum() - pl.col("size"))
     for size, start in episodes.sort("size", descending=True, maintain_order=True).iter_rows():

@@ -8,6 +8,7 @@ import polars as pl
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, with_episodes
 from oddwire.detectors.scans import attempts
+from oddwire.detectors.tallies import FIRST_AND_LAST
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import as_numbers
 from oddwire.records.protocols import FIRST_EPHEMERAL_PORT
@@ -128,7 +129,7 @@ VIOLATIONS = Reduction(
     table="violations",
     rows=_rows,
     keys=(*ACTIVITY_KEYS, "violation"),
-    measures=(pl.sum("flows"), pl.min("first_seen"), pl.max("last_seen")),
+    measures=(pl.sum("flows"), *FIRST_AND_LAST),
     cap=MOST_ROWS,
     keep=_keep,
 )

@@ -10,6 +10,7 @@ from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import SAMPLE_SIZE, commonest, each_episode, finding, time_taken
 from oddwire.detectors.outcomes import IS_PROBE
 from oddwire.detectors.scans.attempts import ATTEMPTS, STRANGERS_THAT_SHOW_EXPOSURE
+from oddwire.detectors.tallies import FIRST_AND_LAST
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.networks import Networks
 from oddwire.records.protocols import TCP, UDP
@@ -92,7 +93,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
     explanation["evidence"]["peers"] = commonest(peers)
     unproven = (INBOUND & (pl.col("probed") | (pl.col("proto") != TCP))).fill_null(False)
     # One packet may trip several rules.
-    activity = rows.group_by(*ACTIVITY_KEYS).agg(pl.min("first_seen"), pl.max("last_seen"), flows=pl.max("hits"))
+    activity = rows.group_by(*ACTIVITY_KEYS).agg(*FIRST_AND_LAST, flows=pl.max("hits"))
     return finding(
         activity,
         severity=SEVERITIES[lead["priority"]],
@@ -142,7 +143,7 @@ HITS = Reduction(
     table="alerts",
     rows=_rows,
     keys=(*ACTIVITY_KEYS, *RULE, "worlds"),
-    measures=(pl.sum("hits"), pl.min("first_seen"), pl.max("last_seen")),
+    measures=(pl.sum("hits"), *FIRST_AND_LAST),
     cap=MOST_ROWS,
     keep=_keep,
     prepare=_prepare,

@@ -7,6 +7,7 @@ import polars as pl
 from oddwire.detectors.columns import SERVICE
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
+from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, by_time, ends
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -15,21 +16,9 @@ UNKNOWN = "unknown_payloads"
 """Flows, with a `sketch` that is equal where their clients sent nearly the same."""
 FEWEST_RELAYS, FEWEST_TARGETS = 3, 10
 
-_MEASURES = (pl.sum("flows"), pl.min("first_seen"), pl.max("last_seen"))
-
 
 def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
-    return flows.drop_nulls(["sketch", "start"]).select(
-        "sketch",
-        "proto",
-        source="src_ip",
-        target="dst_ip",
-        port="dst_port",
-        window=pl.col("start").dt.truncate(WINDOW),
-        flows=pl.lit(1, pl.Int64),
-        first_seen="start",
-        last_seen=pl.coalesce("end", "start"),
-    )
+    return by_time(flows.drop_nulls(["sketch", "start"]).select("sketch", **ends()), window=WINDOW)
 
 
 DELIVERIES = Reduction(
@@ -37,7 +26,7 @@ DELIVERIES = Reduction(
     table=UNKNOWN,
     rows=_rows,
     keys=("sketch", *ACTIVITY_KEYS),
-    measures=_MEASURES,
+    measures=(FLOWS.sum(), *FIRST_AND_LAST),
     cap=1_000_000,
     keep=lambda rows, count: rows.top_k(count, by=[pl.len().over("sketch"), "sketch", *ACTIVITY_KEYS]),
 )

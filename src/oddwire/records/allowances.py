@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from oddwire.errors import OddwireError
+from oddwire.errors import OddwireError, require_choice
 from oddwire.records.incidents import KINDS, Incident
 from oddwire.records.networks import Networks
 
@@ -36,8 +36,8 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     """Its last day, in UTC."""
 
     def __post_init__(self) -> None:
-        if self.kind is not None and self.kind not in KINDS:
-            raise OddwireError(f"there is no kind {self.kind!r}; choose from {', '.join(sorted(KINDS))}")
+        if self.kind is not None:
+            require_choice(self.kind, "kind", sorted(KINDS))
         if self.port is not None and not 0 <= self.port <= 65535:
             raise OddwireError(f"{self.port} is not a port")
         if self.domain is not None and not DOMAIN.fullmatch(self.domain):

@@ -6,7 +6,7 @@ import polars as pl
 
 from oddwire.detectors.columns import ASKED_PORT, IS_ECHO, PROTO
 from oddwire.detectors.contract import Reduction
-from oddwire.detectors.tallies import bit, payload
+from oddwire.detectors.tallies import FIRST_AND_LAST, bit, payload
 from oddwire.records.protocols import TCP, UDP
 from oddwire.records.tables import SIDES
 
@@ -148,7 +148,7 @@ ANSWERS = Reduction(
     table="dns",
     rows=_answers,
     keys=("target", "name"),
-    measures=(pl.min("first_seen"), pl.max("last_seen")),
+    measures=FIRST_AND_LAST,
     cap=MOST_NAMES,
     keep=_keep_latest,
 )

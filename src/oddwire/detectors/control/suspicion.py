@@ -10,6 +10,7 @@ from oddwire.detectors.control import ports
 from oddwire.detectors.control.calls import ANSWERS, HELLOS, REQUESTS
 from oddwire.detectors.control.places import NAME, TARGET, Places
 from oddwire.detectors.episodes import commonest, finding
+from oddwire.detectors.tallies import FIRST_AND_LAST
 from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, WINDOW, Finding, Picture
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
@@ -95,7 +96,7 @@ def findings(
 ) -> Iterator[Finding]:
     """`rows` hold each channel's traffic. `explain` gives a summary, a technique, an innocent cause and evidence."""
     rows = rows.join(channels, on="channel", how="semi").with_columns(window=pl.col("first_seen").dt.truncate(WINDOW))
-    extent = pl.sum("flows").cast(pl.Int64), pl.min("first_seen"), pl.max("last_seen")
+    extent = pl.sum("flows").cast(pl.Int64), *FIRST_AND_LAST
     hours = rows.group_by("channel", *ACTIVITY_KEYS).agg(extent)
     activities = hours.sort("window", "target").partition_by("channel", as_dict=True)
     for channel in channels.iter_rows(named=True):

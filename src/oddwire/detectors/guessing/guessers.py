@@ -67,7 +67,7 @@ def _many_hosts(rows: pl.DataFrame) -> pl.DataFrame:
     visits = rows.filter(IS_VERDICT, "mostly_fails").group_by("episode", "source", "window").agg(minutes=MINUTES)
     visits = visits.group_by("episode", "source").agg(pl.sum("minutes"), pl.min("window"))
     visits = visits.filter(pl.col("minutes") <= MOST_MINUTES_AT_EACH).rename({"episode": "visit"})
-    visits = with_episodes(visits, ["source"], pl.col("window").is_not_null())
+    visits = with_episodes(visits, ["source"])
     return visits.select(episode="visit", strength=pl.len().over("episode") / FEWEST_HOSTS)
 
 

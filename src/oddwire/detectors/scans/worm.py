@@ -92,7 +92,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     if (rows := _fanning_out(scene[attempts.ATTEMPTS])).is_empty():
         return
     links = _infections(rows).with_columns(window=BEGAN).rename({"episode": "host_episode"})
-    links = with_episodes(links, ["port"], BEGAN.is_not_null()).filter(pl.len().over("episode") >= FEWEST_INFECTIONS)
+    links = with_episodes(links, ["port"]).filter(pl.len().over("episode") >= FEWEST_INFECTIONS)
     for outbreak in links.partition_by("episode"):
         members = pl.concat([outbreak["host_episode"], outbreak["parent_episode"]])
         spread = rows.filter(pl.col("episode").is_in(members.implode()))

@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
-from oddwire.errors import OddwireError
+from oddwire.errors import require_choice
 
 if TYPE_CHECKING:
     from oddwire.similarity.space import Method
@@ -19,6 +19,5 @@ METHODS = {
 
 
 def method_named(name: str) -> "Method":
-    if name not in METHODS:
-        raise OddwireError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+    require_choice(name, "method", METHODS)
     return cast("Method", resolve_name(f"{__name__}.{METHODS[name]}"))

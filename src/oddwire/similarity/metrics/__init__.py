@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
-from oddwire.errors import OddwireError
+from oddwire.errors import require_choice
 
 if TYPE_CHECKING:
     from oddwire.similarity.contract import Metric
@@ -29,6 +29,5 @@ METRICS = {
 
 
 def metric_named(name: str) -> "Metric":
-    if name not in METRICS:
-        raise OddwireError(f"there is no metric {name!r}; choose from {', '.join(METRICS)}")
+    require_choice(name, "metric", METRICS)
     return cast("Metric", resolve_name(f"{__name__}.{METRICS[name]}"))
