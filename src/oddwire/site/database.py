@@ -36,6 +36,11 @@ STEPS = (
         "CREATE TABLE fit (basis TEXT, days REAL, usual TEXT, reference BLOB, known BLOB, hosts BLOB, ranks BLOB)",
     ),
     ("CREATE TABLE home_networks (network TEXT PRIMARY KEY)",),
+    (
+        "ALTER TABLE incidents ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE findings ADD COLUMN draft TEXT",
+        "CREATE INDEX findings_by_draft ON findings (draft) WHERE draft IS NOT NULL",
+    ),
 )
 
 

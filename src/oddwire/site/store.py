@@ -58,9 +58,9 @@ class Store:
 
     def _insert(self, incident: Incident) -> None:
         row = (incident.id, incident.kind, incident.severity, *_span(incident))
-        self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?)", row)
+        self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?, 0)", row)
         rows = [(incident.id, part.anchor, part.family, *_span(part), *stored(part)) for part in incident.findings]
-        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", rows)
 
     def _findings(self, name: str) -> list[Finding]:
         query = "SELECT document, activity FROM findings WHERE incident = ? ORDER BY rowid"

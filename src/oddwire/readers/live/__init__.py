@@ -1,0 +1,1 @@
+"""Sources that go on: an interface, a pipe, growing files and a port."""
