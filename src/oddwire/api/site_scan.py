@@ -41,7 +41,8 @@ class SiteScan:
     def keep(self, scan: Scan) -> Scan:
         with self._site.writing() as database:
             Store(database).add_home_networks(scan.inspection.home_networks)
-            Store(database).add(scan, self._judge.hours["window"].unique() if self._judge else ())
+            Store(database).add(scan)
+            Store(database).add_judged_hours(self._judge.hours["window"].unique() if self._judge else ())
             knowledge = Knowledge(database, self.settings)
             changes = knowledge.changes.notice(self._judge.hours, knowledge.policy()) if self._judge else ()
         shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)

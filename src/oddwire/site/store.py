@@ -5,11 +5,20 @@ from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from oddwire.errors import OddwireError
 from oddwire.incidents.grouping import incident_of, ranked
 from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding, Incident
 from oddwire.site.documents import restored, stored
+
+STALE = ""
+
+
+class Part(NamedTuple):
+    finding: Finding
+    draft: str | None = None
+    """The live incident that may yet revise it, or `STALE` once that has. None if it is settled."""
 
 
 class Store:
@@ -17,16 +26,16 @@ class Store:
         self._database = database
 
     def incidents(self) -> tuple[Incident, ...]:
-        rows = self._database.execute("SELECT incident, document, activity FROM findings ORDER BY incident, rowid")
-        by_incident = groupby(rows, itemgetter(0))
-        return ranked(incident_of(name, [restored(*row[1:]) for row in own]) for name, own in by_incident)
+        query = "SELECT incident, document, activity, draft FROM findings WHERE draft IS NOT ? ORDER BY incident, rowid"
+        by_incident = groupby(self._database.execute(query, [STALE]), itemgetter(0))
+        return ranked(told_by(name, [Part(restored(*row[1:3]), row[3]) for row in own]) for name, own in by_incident)
 
     def find(self, prefix: str) -> Incident:
         query = "SELECT DISTINCT incident FROM aliases WHERE substr(alias, 1, length(?1)) = ?1"
         matches = self._database.execute(query, [prefix.lower()]).fetchall()
         if len(matches) != 1:
             raise OddwireError(f"the site has {'several incidents' if matches else 'no incident'} with the id {prefix}")
-        return incident_of(matches[0][0], self._findings(matches[0][0]))
+        return told_by(matches[0][0], self.parts(matches[0][0]))
 
     def has(self, incident: Incident) -> bool:
         return bool(self._database.execute("SELECT 1 FROM aliases WHERE alias = ?", [incident.id]).fetchone())
@@ -42,31 +51,41 @@ class Store:
     def add_home_networks(self, networks: Iterable[str]) -> None:
         self._database.executemany("INSERT OR IGNORE INTO home_networks VALUES (?)", zip(networks))
 
-    def add(self, incidents: Iterable[Incident], judged_hours: Iterable[datetime] = ()) -> None:
-        hours = [(hour.timestamp(),) for hour in judged_hours]
-        self._database.executemany("INSERT OR IGNORE INTO judged_hours VALUES (?)", hours)
+    def add_judged_hours(self, hours: Iterable[datetime]) -> None:
+        rows = [(hour.timestamp(),) for hour in hours]
+        self._database.executemany("INSERT OR IGNORE INTO judged_hours VALUES (?)", rows)
+
+    def add(self, incidents: Iterable[Incident]) -> None:
         for incident in incidents:
-            known = self._continued_by(incident)
-            before = [finding for name in known for finding in self._findings(name)]
-            merged = incident_of(known[0], _merged(before, incident.findings)) if known else incident
-            for name in known:
-                self._database.execute("DELETE FROM findings WHERE incident = ?", [name])
-                self._database.execute("UPDATE aliases SET incident = ? WHERE incident = ?", [merged.id, name])
-                self._database.execute("DELETE FROM incidents WHERE id = ?", [name])
-            self._database.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", [incident.id, merged.id])
-            self._insert(merged)
+            known = self.continued_by(incident)
+            before = [part.finding for name in known for part in self.parts(name) if part.draft != STALE]
+            self.replace(known, incident, [*map(Part, _merged(before, incident.findings))])
 
-    def _insert(self, incident: Incident) -> None:
-        row = (incident.id, incident.kind, incident.severity, *_span(incident))
-        self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?, 0)", row)
-        rows = [(incident.id, part.anchor, part.family, *_span(part), *stored(part)) for part in incident.findings]
-        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", rows)
+    def replace(self, known: Sequence[str], incident: Incident, parts: Sequence[Part]) -> Incident:
+        """Put one incident of these `parts` in place of the `known` ones, under the first one's id."""
+        whole = told_by(known[0], parts) if known else incident
+        for name in known:
+            self._delete(name)
+            self._database.execute("UPDATE aliases SET incident = ? WHERE incident = ?", [whole.id, name])
+        self._database.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", [incident.id, whole.id])
+        self._insert(whole, parts)
+        return whole
 
-    def _findings(self, name: str) -> list[Finding]:
-        query = "SELECT document, activity FROM findings WHERE incident = ? ORDER BY rowid"
-        return [restored(*row) for row in self._database.execute(query, [name])]
+    def _delete(self, name: str) -> None:
+        self._database.execute("DELETE FROM findings WHERE incident = ?", [name])
+        self._database.execute("DELETE FROM incidents WHERE id = ?", [name])
 
-    def _continued_by(self, incident: Incident) -> list[str]:
+    def _insert(self, incident: Incident, parts: Sequence[Part]) -> None:
+        row = (incident.id, incident.kind, incident.severity, *_span(incident), is_withdrawn(parts))
+        self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?, ?)", row)
+        rows = [(incident.id, one.anchor, one.family, *_span(one), *stored(one), draft) for one, draft in parts]
+        self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def parts(self, name: str) -> list[Part]:
+        query = "SELECT draft, document, activity FROM findings WHERE incident = ? ORDER BY rowid"
+        return [Part(restored(*row), draft) for draft, *row in self._database.execute(query, [name])]
+
+    def continued_by(self, incident: Incident) -> list[str]:
         """The stored incidents that this one repeats or continues, the earliest first."""
         query = """
             SELECT first_seen, id FROM incidents WHERE id IN (
@@ -76,6 +95,16 @@ class Store:
         stories = [(incident.id, part.anchor, part.family, *_span(part)) for part in incident.findings]
         found = {row for story in stories for row in self._database.execute(query, [*story, QUIET_GAP.total_seconds()])}
         return [name for _, name in sorted(found)]
+
+
+def told_by(name: str, parts: Sequence[Part]) -> Incident:
+    settled, drafts = ([one for one, draft in parts if (draft is None) == wanted] for wanted in (True, False))
+    return incident_of(name, _merged(settled, drafts))
+
+
+def is_withdrawn(parts: Iterable[Part]) -> bool:
+    """It keeps its last findings, so that its id still resolves."""
+    return all(part.draft == STALE for part in parts)
 
 
 def _span(item: Finding | Incident) -> tuple[float, float]:
