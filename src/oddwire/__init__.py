@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from oddwire.api.clustering import *  # noqa: F403
     from oddwire.api.extracting import extract as extract
+    from oddwire.api.health import health as health
     from oddwire.api.label_sheets import propose as propose
     from oddwire.api.learning import *  # noqa: F403
     from oddwire.api.models import *  # noqa: F403
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api.clustering": ("Clustering", "cluster", "cluster_rules", "newick"),
     "api.extracting": ("extract",),
+    "api.health": ("health",),
     "api.models": ("calibrate", "evaluate", "load_model", "rules"),
     "api.predicting": ("predict", "write_predictions"),
     "api.training": ("compare", "train"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -13,7 +14,7 @@ from oddwire.incidents.scopes import scopes_of
 from oddwire.readers.inputs import PathLike
 from oddwire.records.allowances import Allowance, Allowed, today
 from oddwire.records.incidents import Incident, Scan
-from oddwire.records.inspection import Inspection
+from oddwire.records.inspection import NOTHING_READ
 from oddwire.site.folder import Site
 from oddwire.site.settings import add_allowances, remove_allowance
 from oddwire.site.store import Store
@@ -39,9 +40,7 @@ def overview(site: PathLike, incident: str | None = None, *, allowed: bool = Fal
         home = settings.home_networks or store.home_networks()
     if allowed and not incident:
         shown, hidden = hidden, ()
-    read = Inspection(
-        records=0, bytes=None, used=0, skipped={}, flows=0, first_seen=None, last_seen=None, home_networks=home
-    )
+    read = replace(NOTHING_READ, home_networks=home)
     return Scan(shown, read, hidden, options=as_typed(site=site), from_site=True)
 
 

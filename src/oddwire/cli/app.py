@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import clustering, labels, learning, models, samples, sites, traffic
+from oddwire.cli import clustering, health, labels, learning, models, samples, sites, traffic
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.add_typer(traffic.commands)
 app.add_typer(sites.commands)
+app.add_typer(health.commands)
 app.add_typer(learning.commands)
 app.add_typer(labels.commands)
 app.add_typer(models.commands)

@@ -10,6 +10,7 @@ from oddwire.outputs.changes import as_incident
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.learning import Status
+from oddwire.records.sensor import Update
 from oddwire.records.wording import rfc3339
 
 LEADING = ("id", "kind", "severity")
@@ -17,14 +18,21 @@ INTERNAL = ("activity", "anchor", "family", "picture", "spared")
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, datetime):
-        return rfc3339(value)
+    return rfc3339(value) if isinstance(value, datetime) else _fields(value)
+
+
+def _fields(value: Any) -> dict[str, Any]:
     names = [field.name for field in fields(value) if field.name not in INTERNAL]
     return {name: getattr(value, name) for name in sorted(names, key=lambda name: name not in LEADING)}
 
 
 def as_json(record: Incident | Inspection | Status | dict[str, Any]) -> str:
     return json.dumps(record, default=_plain)
+
+
+def as_notice(update: Update) -> str:
+    """One line of ASCII: the incident, with its `news`."""
+    return as_json({"news": update.news, **_fields(update.incident)})
 
 
 def without_gaps(event: dict[str, Any]) -> dict[str, Any]:

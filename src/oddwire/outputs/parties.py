@@ -9,6 +9,7 @@ import polars as pl
 from oddwire.records.activity import activity_of
 from oddwire.records.incidents import Scan
 from oddwire.records.networks import NO_SINGLE_HOST, Network, Networks
+from oddwire.records.tables import TIME
 
 # A look-up blames no address, since it only reaches a resolver. Nor does a kind that is in none of these.
 PROBES = ("port_scan", "host_sweep")
@@ -21,7 +22,10 @@ RESOLVER_PORTS = (53, 853)
 
 OUTSIDE, INSIDE, UNPROVEN = "offenders", "insiders", "unproven"
 KIND, AT_HOME, TO_HOME = pl.col("kind"), pl.col("source_at_home"), pl.col("target_at_home")
-_ACTIVITY = pl.Schema({"source": pl.String(), "target": pl.String(), "port": pl.Int64(), "finding": pl.Int64()})
+_ACTIVITY = pl.Schema(
+    {"source": pl.String(), "target": pl.String(), "last_seen": TIME}
+    | dict.fromkeys(("proto", "port", "finding"), pl.Int64())
+)
 _FINDING = pl.Schema(
     {"incident": pl.Int64(), "kind": pl.String(), "technique": pl.String()}
     | dict.fromkeys(("is_alert", "forgeable"), pl.Boolean())

@@ -42,3 +42,6 @@ class Inspection:
     @property
     def nothing_usable(self) -> bool:
         return 0 < self.records == self.unusable
+
+
+NOTHING_READ = Inspection(records=0, bytes=None, used=0, skipped={}, flows=0, first_seen=None, last_seen=None)

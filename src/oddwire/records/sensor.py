@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from oddwire.records.incidents import Incident
+if TYPE_CHECKING:  # the health check starts without Polars
+    from oddwire.records.incidents import Incident
 
 
 class News(StrEnum):
@@ -18,7 +20,7 @@ class News(StrEnum):
 @dataclass(frozen=True)
 class Update:
     news: News
-    incident: Incident
+    incident: "Incident"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,15 @@ STEPS = (
         "ALTER TABLE findings ADD COLUMN draft TEXT",
         "CREATE INDEX findings_by_draft ON findings (draft) WHERE draft IS NOT NULL",
     ),
+    (
+        "CREATE TABLE destinations (destination TEXT PRIMARY KEY, least TEXT, given_up INTEGER, given_up_at REAL)",
+        "CREATE TABLE notices (number INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, incident TEXT, key TEXT,"
+        " place INTEGER, placed REAL, line TEXT)",
+        "CREATE INDEX notices_by_destination ON notices (destination, number)",
+        "CREATE TABLE told (destination TEXT, incident TEXT, at REAL, PRIMARY KEY (destination, incident))",
+        "CREATE INDEX told_by_time ON told (at)",
+        "CREATE TABLE servers (address TEXT PRIMARY KEY, seen REAL)",
+    ),
 )
 
 

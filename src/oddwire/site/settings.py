@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import tomlkit
@@ -13,6 +14,7 @@ from tomlkit.items import AoT
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
 from oddwire.records.allowances import Allowance
+from oddwire.records.destinations import Blocking, Destination
 from oddwire.records.networks import Networks
 from oddwire.records.policy import DEFAULT_BUDGET, Group, require_budget
 from oddwire.records.settings import LogSettings
@@ -40,6 +42,15 @@ false_alarms_per_day = 1
 # networks = ["192.168.50.0/24"]
 # false_alarms_per_day = 0.2
 
+# Where `oddwire watch` sends alerts. Each destination has a name, and a file, syslog, webhook or command.
+# [destinations.log]
+# file = "alerts.jsonl"
+
+# Whether it also blocks attackers, through nftables. Try a dry run first.
+# [blocking]
+# enabled = true
+# dry_run = true
+
 # `oddwire allow` adds entries like this one, and so may you:
 # [[allow]]
 # kind = "port_scan"
@@ -58,6 +69,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     false_alarms_per_day: float = DEFAULT_BUDGET
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
     allow: tuple[Allowance, ...] = ()
+    destinations: dict[Annotated[str, msgspec.Meta(min_length=1)], Destination] = msgspec.field(default_factory=dict)
+    blocking: Blocking = msgspec.field(default_factory=Blocking)
 
     def __post_init__(self) -> None:
         Networks.parse(self.home_networks)

@@ -1,0 +1,1 @@
+"""Carries a sensor's news out: to files, syslog, webhooks, commands and the firewall."""
