@@ -7,6 +7,10 @@ class OddwireError(Exception):
     """The job could not be done."""
 
 
+class NotFoundError(OddwireError):
+    """What was named is not there."""
+
+
 class OddwireWarning(UserWarning):
     """The job was done, but the result is less than the whole truth."""
 

@@ -14,14 +14,15 @@ from oddwire.baseline.summaries import REDUCTIONS
 from oddwire.detectors import DETECTORS
 from oddwire.detectors.contract import Scene
 from oddwire.errors import OddwireError
-from oddwire.incidents.allowing import allowed_apart
 from oddwire.incidents.grouping import group
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.records.cards import Card
 from oddwire.records.changes import Change
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.learning import Status
 from oddwire.site.folder import Site
-from oddwire.site.knowledge import Knowledge
+from oddwire.site.knowledge import Knowledge, consulting
+from oddwire.site.queue import Queue
 from oddwire.site.store import Store
 
 __all__ = ["learn", "roll_back", "status"]
@@ -83,7 +84,7 @@ def learn(
         suspects = sorted(odd, key=lambda incident: -max(one.strength for one in incident.findings))
         named = group(left_out)
         store.add(incident for incident in (*named, *suspects) if not store.has(incident))
-        return Learnt(_status(knowledge, store), named, tuple(suspects), changes)
+        return Learnt(_status(knowledge), named, tuple(suspects), changes)
 
 
 def roll_back(site: PathLike, baseline: int) -> Status:
@@ -91,21 +92,25 @@ def roll_back(site: PathLike, baseline: int) -> Status:
     with (opened := Site(site)).writing() as database:
         knowledge = Knowledge(database, opened.settings())
         knowledge.lessons.roll_back(baseline)
-        return _status(knowledge, Store(database))
+        return _status(knowledge)
 
 
 def status(site: PathLike) -> Status:
     """Say what a site has learnt, and set the alerts of its scans beside its budget."""
-    with (opened := Site(site)).writing() as database:
-        return _status(Knowledge(database, opened.settings()), Store(database))
+    with consulting(Site(site)) as knowledge:
+        return _status(knowledge)
 
 
-def _status(knowledge: Knowledge, store: Store) -> Status:
-    judge, policy, hours = knowledge.judge(), knowledge.policy(), store.judged_hours()
-    shown, _ = allowed_apart([incident for incident in store.incidents() if incident.p_value], policy.allow)
+def _status(knowledge: Knowledge) -> Status:
+    (queue := Queue()).refresh(knowledge.database, knowledge.policy().allow)
+    return status_of(knowledge, queue.judged())
+
+
+def status_of(knowledge: Knowledge, judged: Iterable[Card]) -> Status:
+    judge, policy, hours = knowledge.judge(), knowledge.policy(), Store(knowledge.database).judged_hours()
     confirmed = {verdict.incident for verdict in policy.verdicts if verdict.attack}
     return Status(
-        promise=promise(judge.calibration, hours / HOURS_A_DAY, shown, confirmed) if judge else None,
+        promise=promise(judge.calibration, hours / HOURS_A_DAY, judged, confirmed) if judge else None,
         hosts=judge.group_sizes() if judge else {},
         lessons=knowledge.lessons.notes(),
         changes=knowledge.changes.reported(),

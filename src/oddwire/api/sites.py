@@ -9,13 +9,14 @@ from typing import Any
 from oddwire.api.arguments import as_typed
 from oddwire.baseline.following import as_shown
 from oddwire.errors import OddwireError
-from oddwire.incidents.allowing import allowed_apart, are_allowed
+from oddwire.incidents.allowing import allowed_apart
 from oddwire.incidents.scopes import scopes_of
 from oddwire.readers.inputs import PathLike
 from oddwire.records.allowances import Allowance, Allowed, today
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import NOTHING_READ
 from oddwire.site.folder import Site
+from oddwire.site.queue import Queue
 from oddwire.site.settings import add_allowances, remove_allowance
 from oddwire.site.store import Store
 from oddwire.site.verdicts import Verdicts
@@ -60,15 +61,39 @@ def allow(
     `expires` is a date, a span such as "30d", or "never".
     """
     opened = Site(site, create=not (dry_run or incident))
-    with opened.writing() as database:
-        store, given = Store(database), {name: value for name, value in scope.items() if value is not None}
-        scopes = scopes_of(store.find(incident), given) if incident else [{}]
-        entries = tuple(Allowance(**own | given, reason=reason, expires=_last_day(expires)) for own in scopes)
-        before = opened.settings().allow
-        hides = _touched(allowed_apart(store.incidents(), before)[0], [*before, *entries])
-        if not dry_run:
-            add_allowances(opened.settings_file, [entry for entry in entries if entry not in before])
+    with opened.reading() as database:
+        store, before, queue = Store(database), opened.settings().allow, Queue()
+        entries = entries_for(store.find(incident) if incident else None, reason, expires, **scope)
+        queue.refresh(database, before)
+        sizes = {name: len(card.findings) for name, card in queue.unhidden.items()}
+        queue.refresh(database, [*before, *entries])
+        left = queue.unhidden
+        touched = [name for name, size in sizes.items() if name not in left or len(left[name].findings) < size]
+        hides, _ = allowed_apart([*map(store.find, touched)], before)
+    if not dry_run:
+        add_entries(opened, entries)
     return Allowed(entries, hides)
+
+
+def entries_for(incident: Incident | None, reason: str, expires: date | str, **scope: Any) -> tuple[Allowance, ...]:
+    given = {name: value for name, value in scope.items() if value is not None}
+    scopes = scopes_of(incident, given) if incident else [{}]
+    return tuple(Allowance(**own | given, reason=reason, expires=_last_day(expires)) for own in scopes)
+
+
+def add_entries(site: Site, entries: Iterable[Allowance]) -> list[Allowance]:
+    """Return those that are new."""
+    with site.writing():
+        before = site.settings().allow
+        add_allowances(site.settings_file, new := [entry for entry in entries if entry not in before])
+    return new
+
+
+def remove_entries(site: Site, entries: Iterable[Allowance]) -> None:
+    with site.writing():
+        for entry in entries:
+            if entry in (listed := site.settings().allow):
+                remove_allowance(site.settings_file, listed.index(entry) + 1)
 
 
 def allowances(site: PathLike) -> tuple[Allowance, ...]:
@@ -82,12 +107,6 @@ def disallow(site: PathLike, number: int) -> Allowance:
             raise OddwireError(f"the allow-list has no entry {number}")
         remove_allowance(opened.settings_file, number)
     return entries[number - 1]
-
-
-def _touched(incidents: Iterable[Incident], entries: list[Allowance]) -> tuple[Incident, ...]:
-    parts = [(incident, finding) for incident in incidents for finding in incident.findings]
-    hidden = are_allowed([finding for _, finding in parts], entries)
-    return tuple({incident.id: incident for (incident, _), hides in zip(parts, hidden, strict=True) if hides}.values())
 
 
 def _last_day(expires: date | str) -> date | None:

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from oddwire.baseline.likeness import Precedents
 from oddwire.incidents.allowing import allowed_apart
 from oddwire.incidents.grouping import incident_of, ranked
 from oddwire.records.allowances import Allowance
+from oddwire.records.cards import Sketch
 from oddwire.records.incidents import Finding, Incident, Ruling
 from oddwire.records.policy import Verdict
 from oddwire.records.severity import Severity
+
+Weighable = TypeVar("Weighable", Finding, Sketch)
 
 
 def as_shown(
@@ -23,14 +27,17 @@ def as_shown(
 
 def _followed(incident: Incident, precedents: Precedents, own: Verdict | None) -> Incident:
     verdicts = [*map(precedents.verdict_on, incident.findings)]
-    telling = (verdict for verdict in (own, *verdicts) if verdict)
-    if not (lead := max(telling, key=lambda verdict: verdict.attack, default=None)):
+    if not (ruling := ruling_on(own, verdicts)):
         return incident
-    incident = incident_of(incident.id, map(_weighed, incident.findings, verdicts))
-    return replace(incident, verdict=Ruling(lead.incident, lead.attack, lead.who, lead.when))
+    return replace(incident_of(incident.id, map(weighed, incident.findings, verdicts)), verdict=ruling)
 
 
-def _weighed(finding: Finding, verdict: Verdict | None) -> Finding:
+def ruling_on(own: Verdict | None, of_findings: Iterable[Verdict | None]) -> Ruling | None:
+    lead = max(filter(None, (own, *of_findings)), key=lambda verdict: verdict.attack, default=None)
+    return Ruling(lead.incident, lead.attack, lead.who, lead.when) if lead else None
+
+
+def weighed(finding: Weighable, verdict: Verdict | None) -> Weighable:
     if not verdict:
         return finding
     if not verdict.attack:

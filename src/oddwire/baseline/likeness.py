@@ -1,9 +1,13 @@
 """Which findings are alike, and what the site's verdicts and its routine say of a new one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from itertools import chain
 
+import polars as pl
+
+from oddwire.records.cards import Sketch, extent_fields
 from oddwire.records.incidents import ACTIVITY_KEYS, Finding
 from oddwire.records.policy import Verdict
 from oddwire.records.severity import Severity
@@ -28,6 +32,25 @@ def likenesses(finding: Finding) -> list[str]:
         return [f"anomaly {finding.evidence.get(LEAD)} {finding.anchor} {place} {finding.port}"]
     sources = [finding.source, *(["any"] if place and finding.kind in OUTBOUND_KINDS else [])]
     return [f"{finding.kind} {source} {place} {finding.port}" for source in sources]
+
+
+def sketch_of(finding: Finding) -> Sketch:
+    """Sites keep sketches in their index. A change to what they hold needs a database step that empties it."""
+    return Sketch(
+        **extent_fields(finding),
+        kind=finding.kind,
+        severity=finding.severity,
+        summary=finding.summary,
+        strength=finding.strength,
+        unmistakable=bool(finding.unmistakable),
+        p_value=finding.p_value,
+        precedent=finding.precedent,
+        lead=finding.evidence.get(LEAD),
+        likenesses=tuple(likenesses(finding)),
+        shadows=tuple(_shadows(finding)),
+        sizes=tuple(size or 0 for size in _sizes(finding)),
+        traits=tuple(_traits(finding)),
+    )
 
 
 def routines(findings: Iterable[Finding], fewest_days: int = DAYS_OF_A_ROUTINE) -> dict[str, float]:
@@ -61,26 +84,28 @@ class Precedents:
             [finding for verdict in verdicts if verdict.attack == attack for finding in verdict.findings]
             for attack in (True, False)
         )
-        self._cases: defaultdict[str, list[tuple[Verdict, Finding]]] = defaultdict(list)
+        self._cases: defaultdict[str, list[tuple[Verdict, Sketch, pl.DataFrame]]] = defaultdict(list)
         for verdict in reversed(verdicts):
             for finding in verdict.findings:
-                for key in (*likenesses(finding), *(_shadows(finding) if verdict.attack else ())):
-                    self._cases[key].append((verdict, finding))
+                known = sketch_of(finding)
+                for key in (*known.likenesses, *(known.shadows if verdict.attack else ())):
+                    self._cases[key].append((verdict, known, finding.activity))
 
     def verdict_on(self, finding: Finding) -> Verdict | None:
+        return self.verdict_for(sketch_of(finding), lambda: finding.activity) if self._cases else None
+
+    def verdict_for(self, finding: Sketch, activity: Callable[[], pl.DataFrame]) -> Verdict | None:
         """Its own comes first, then an attack's like, then a benign one's, and last an attack's shadow."""
-        alike, near = (
-            [case for key in keys for case in self._cases.get(key, ())]
-            for keys in (likenesses(finding), _shadows(finding))
+        alike = (case for key in finding.likenesses for case in self._cases.get(key, ()))
+        near = (case for key in finding.shadows for case in self._cases.get(key, ()))
+        cases = [case for case in alike if case[0].attack or _is_no_worse(finding, case[1])]
+        verdicts = chain(
+            (verdict for verdict, known, rows in cases if _is_during(finding, known) and _is_part(activity(), rows)),
+            (verdict for verdict, *_ in cases if verdict.attack),
+            (verdict for verdict, *_ in cases if not finding.unmistakable),
+            (verdict for verdict, known, _ in near if _gap(finding, known) <= SUSPECT_FOR),
         )
-        cases = [(verdict, known) for verdict, known in alike if verdict.attack or _is_no_worse(finding, known)]
-        verdicts = (
-            *(verdict for verdict, known in cases if _is_part(finding, known)),
-            *(verdict for verdict, _ in cases if verdict.attack),
-            *(verdict for verdict, _ in cases if not finding.unmistakable),
-            *(verdict for verdict, known in near if _gap(finding, known) <= SUSPECT_FOR),
-        )
-        return next(iter(verdicts), None)
+        return next(verdicts, None)
 
     def say_benign(self, finding: Finding) -> bool:
         return (verdict := self.verdict_on(finding)) is not None and not verdict.attack
@@ -94,22 +119,23 @@ def _shadows(finding: Finding) -> list[str]:
     return [f"{finding.evidence.get(LEAD)} {end}" for end in ends]
 
 
-def _gap(one: Finding, other: Finding) -> timedelta:
+def _gap(one: Sketch, other: Sketch) -> timedelta:
     return max(one.first_seen - other.last_seen, other.first_seen - one.last_seen)
 
 
-def _is_part(finding: Finding, known: Finding) -> bool:
-    return (
-        known.first_seen <= finding.first_seen <= finding.last_seen <= known.last_seen
-        and finding.activity.join(known.activity, on=ACTIVITY_KEYS, how="anti", nulls_equal=True).is_empty()
-    )
+def _is_during(finding: Sketch, known: Sketch) -> bool:
+    return known.first_seen <= finding.first_seen <= finding.last_seen <= known.last_seen
 
 
-def _is_no_worse(finding: Finding, known: Finding) -> bool:
+def _is_part(activity: pl.DataFrame, known: pl.DataFrame) -> bool:
+    return activity.join(known, on=ACTIVITY_KEYS, how="anti", nulls_equal=True).is_empty()
+
+
+def _is_no_worse(finding: Sketch, known: Sketch) -> bool:
     return (
         finding.severity.rank <= max(known.severity.rank, Severity.MEDIUM.rank)
-        and all(new <= STILL_ALIKE * old for new, old in zip(_sizes(finding), _sizes(known), strict=True))
-        and _traits(finding) <= _traits(known)
+        and all(new <= STILL_ALIKE * old for new, old in zip(finding.sizes, known.sizes, strict=True))
+        and set(finding.traits).issubset(known.traits)
     )
 
 
@@ -122,6 +148,6 @@ def _sizes(finding: Finding) -> list[float]:
 
 def _traits(finding: Finding) -> set[str]:
     """A rule's hit is known by its id, and an indicator's by its entry."""
-    lists = [items for name in TRAITS if isinstance(items := finding.evidence.get(name), list | dict)]
+    lists = [items for name in TRAITS if isinstance(items := finding.evidence.get(name), list | tuple | dict)]
     listed = (item for items in lists for item in items)
     return {str(item.get("signature_id") or item["indicator"] if isinstance(item, dict) else item) for item in listed}

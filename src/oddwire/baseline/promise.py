@@ -4,12 +4,13 @@ from collections.abc import Container, Iterable
 
 from oddwire.baseline.calibration import Calibration
 from oddwire.conformal.budgets import likely_counts
+from oddwire.records.cards import Card, Sketch
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.learning import Promise
 
 
 def promise(
-    calibration: Calibration, days: float, incidents: Iterable[Incident], confirmed: Container[str] = ()
+    calibration: Calibration, days: float, incidents: Iterable[Incident | Card], confirmed: Container[str] = ()
 ) -> Promise:
     alerts = [incident for incident in incidents if incident.severity.is_alert]
     apart = sum(incident.id in confirmed or any(map(_stands_apart, incident.findings)) for incident in alerts)
@@ -28,5 +29,5 @@ def promise(
     )
 
 
-def _stands_apart(finding: Finding) -> bool:
+def _stands_apart(finding: Finding | Sketch) -> bool:
     return finding.severity.is_alert and (finding.unmistakable or finding.p_value is None)

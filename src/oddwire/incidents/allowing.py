@@ -41,14 +41,21 @@ def _remains(findings: Sequence[Finding], allowances: Iterable[Allowance]) -> Se
     """Give None for each one that is hidden, and mark what is allowed in the others."""
     if not findings or not (in_force := [allowance for allowance in allowances if not allowance.expired]):
         return findings
-    rows = activity_of(findings).select("finding", *ENDS, port=PORT).unique()
-    rows = rows.with_columns(as_numbers(rows[end]).alias(f"{end}_number") for end in ENDS)
-    rows = rows.join(_subjects(findings), on="finding")
-    rows = rows.with_columns(covered=pl.any_horizontal(map(_covers, in_force)).fill_null(False))
+    rows = with_numbers(activity_of(findings).select("finding", *ENDS, port=PORT).unique())
+    rows = rows.join(_subjects(findings), on="finding").with_columns(covered=covered_by(in_force))
     exposed = set(rows.filter(~pl.col("covered"))["finding"].unique())
     spared = _spared(rows.filter(pl.col("finding").is_in(exposed), pl.col("covered").any().over("finding")))
     marked = [replace(finding, spared=spared[n]) if n in spared else finding for n, finding in enumerate(findings)]
     return [finding if number in exposed else None for number, finding in enumerate(marked)]
+
+
+def with_numbers(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(as_numbers(rows[end]).alias(f"{end}_number") for end in ENDS)
+
+
+def covered_by(allowances: Iterable[Allowance], if_unknown: pl.Expr | bool = False) -> pl.Expr:
+    """`if_unknown` decides where it hangs on a null."""
+    return pl.any_horizontal(map(_covers, allowances)).fill_null(if_unknown)
 
 
 def _spared(rows: pl.DataFrame) -> dict[int, tuple[str, ...]]:
@@ -73,13 +80,13 @@ def _covers(allowance: Allowance) -> pl.Expr:
 def sids_of(finding: Finding) -> list[int | None]:
     """None stands for whatever else it is about, such as the rules that its evidence has no room for."""
     named = [rule["signature_id"] for rule in finding.evidence.get("signatures", ())]
-    return named if named and len(named) == finding.evidence["rules"] else [*named, None]
+    return named if named and len(named) == finding.evidence.get("rules") else [*named, None]
+
+
+def subjects_of(finding: Finding) -> tuple[tuple[str, int | None], ...]:
+    return tuple(product((f".{name}".lower() for name in finding.domains or [""]), sids_of(finding)))
 
 
 def _subjects(findings: Sequence[Finding]) -> pl.DataFrame:
-    rows = [
-        (number, finding.kind, f".{name}".lower(), sid)
-        for number, finding in enumerate(findings)
-        for name, sid in product(finding.domains or [""], sids_of(finding))
-    ]
+    rows = [(number, one.kind, *subject) for number, one in enumerate(findings) for subject in subjects_of(one)]
     return pl.DataFrame(rows, SUBJECT, orient="row")

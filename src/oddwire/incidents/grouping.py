@@ -9,6 +9,7 @@ import polars as pl
 
 from oddwire.incidents.overlaps import joined
 from oddwire.records.activity import activity_of, extent_of
+from oddwire.records.cards import Card, Sketch
 from oddwire.records.incidents import ACTIVITY_KEYS, KINDS, QUIET_GAP, WINDOW, Finding, Incident
 from oddwire.records.tables import EPOCH
 
@@ -22,19 +23,20 @@ def group(findings: Iterable[Finding]) -> tuple[Incident, ...]:
     episodes = [incident_of(_id(episode[0]), episode) for _, story in stories for episode in _episodes(story)]
     return ranked(
         incident_of(lead.id, [finding for part in (lead, *others) for finding in part.findings]) if others else lead
-        for lead, *others in joined(sorted(episodes, key=_telling))
+        for lead, *others in joined(sorted(episodes, key=telling))
     )
 
 
 def ranked(incidents: Iterable[Incident]) -> tuple[Incident, ...]:
-    def urgency(incident: Incident) -> tuple[object, ...]:
-        return -incident.severity.rank, incident.p_value or 0, -incident.flow_count, incident.first_seen, incident.id
-
     return tuple(sorted(incidents, key=urgency))
 
 
+def urgency(incident: Incident | Card) -> tuple[object, ...]:
+    return -incident.severity.rank, incident.p_value or 0, -incident.flow_count, incident.first_seen, incident.id
+
+
 def incident_of(identity: str, findings: Iterable[Finding]) -> Incident:
-    lead, *others = findings = sorted(findings, key=_telling)
+    lead, *others = findings = sorted(findings, key=telling)
     return Incident(
         id=identity,
         kind=lead.kind,
@@ -61,7 +63,7 @@ def _counted_once(findings: Sequence[Finding]) -> pl.DataFrame:
     return rows.group_by(ACTIVITY_KEYS).agg(pl.max("flows"), *span)
 
 
-def _telling(item: Finding | Incident) -> tuple[int, ...]:
+def telling(item: Finding | Sketch | Incident) -> tuple[int, ...]:
     return -item.severity.rank, KINDS.index(item.kind), -item.flow_count
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.filesize import decimal
 
 from oddwire.readers.captures import CAPTURE
-from oddwire.records.incidents import Incident, Scan
+from oddwire.records.incidents import Extent, Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.protocols import PROTOCOL_NAMES
 from oddwire.records.wording import counted, duration
@@ -20,7 +20,7 @@ def period(first: datetime, last: datetime) -> str:
     return f"{start} UTC" if start.endswith(end) else f"{start} to {end} UTC"
 
 
-def parties(incident: Incident) -> str:
+def parties(incident: Extent) -> str:
     target = incident.target or counted(incident.target_count, "host")
     if incident.port is not None and incident.proto in PROTOCOL_NAMES:
         service = f"{incident.port}/{PROTOCOL_NAMES[incident.proto]}"

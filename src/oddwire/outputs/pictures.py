@@ -26,15 +26,17 @@ X, Y = pl.col("x"), pl.col("y")
 
 def plot_of(finding: Finding) -> Plot:
     picture = finding.picture if _shows_something(finding.picture) else _of_spread(finding.activity)
-    if picture is None:
-        return _flows_over_time(finding.activity)
+    return drawn(picture) if picture else _flows_over_time(finding.activity)
+
+
+def drawn(picture: Picture, inches: tuple[float, float] = INCHES) -> Plot:
     points = pl.DataFrame({"x": picture.x, "y": picture.y}, strict=False).cast({"y": pl.Float64})
     points = points.filter(X.is_not_null(), Y.is_finite())
     plot, across = Plot(_label(picture.y_label)), _label(picture.x_label)
     if points["x"].dtype.is_temporal() and len(points):
         points, across = _timed(points)
     has_names = points["x"].dtype == pl.String
-    with drawing(plot, "" if has_names else across, "", INCHES) as axes:
+    with drawing(plot, "" if has_names else across, "", inches) as axes:
         if has_names:
             _named_bars(axes, points.head(MOST_NAMES))
         elif len(points):

@@ -34,7 +34,7 @@ def scan_report(scan: Scan) -> bytes:
         read=scan.inspection,
         inputs=listed(scan.inputs, len(scan.inputs)),
         counts={level: sum(incident.severity == level for incident in scan) for level in reversed(Severity)},
-        in_full=[(incident, _plots(incident)) for incident in in_full],
+        in_full=[(incident, plots_of(incident)) for incident in in_full],
         in_brief=scan[MOST_IN_FULL:MOST_LISTED],
         timeline=timeline(in_full, scan.inspection) if scan else None,
         hosts=hosts.filter(~pl.col("crowd")).head(MOST_HOSTS).rows(named=True),
@@ -48,11 +48,11 @@ def scan_report(scan: Scan) -> bytes:
         parties=parties,
         period=period,
         titled=titled,
-        in_words=_in_words,
+        in_words=in_words,
     )
 
 
-def _plots(incident: Incident) -> list[Any]:
+def plots_of(incident: Incident) -> list[Any]:
     from oddwire.outputs.pictures import plot_of  # Matplotlib loads slowly, and a quiet scan needs none
 
     first_of_kinds: dict[str, Finding] = {}
@@ -74,14 +74,14 @@ def _hosts(scan: Scan) -> pl.DataFrame:
     return hosts.sort("incident", *roles, "address", descending=[False, True, True, False])
 
 
-def _in_words(value: Any, name: str) -> str:
+def in_words(value: Any, name: str) -> str:
     """Write evidence without JSON's punctuation."""
     if isinstance(value, Mapping):
-        text = ", ".join(f"{key}: {_in_words(item, str(key))}" for key, item in value.items() if item is not None)
+        text = ", ".join(f"{key}: {in_words(item, str(key))}" for key, item in value.items() if item is not None)
     elif isinstance(value, list | tuple):
         separator = "; " if value and isinstance(value[0], Mapping) else ", "
         text = separator.join(
-            [*(_in_words(item, name) for item in value[:MOST_VALUES]), *["…"] * (len(value) > MOST_VALUES)]
+            [*(in_words(item, name) for item in value[:MOST_VALUES]), *["…"] * (len(value) > MOST_VALUES)]
         )
     elif isinstance(value, bool):
         text = "yes" if value else "no"

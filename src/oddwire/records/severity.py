@@ -11,8 +11,11 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Severity).index(self)
+        return _RANKS[self]
 
     @property
     def is_alert(self) -> bool:
         return self.rank >= Severity.MEDIUM.rank
+
+
+_RANKS = {severity: rank for rank, severity in enumerate(Severity)}

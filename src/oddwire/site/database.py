@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from oddwire.errors import OddwireError
+from oddwire.site.store import Store
 
 SECONDS_TO_WAIT = 60  # for another process's change
 # A file's `user_version` counts the steps that it has had. Released steps never change.
@@ -50,22 +51,32 @@ STEPS = (
         "CREATE INDEX told_by_time ON told (at)",
         "CREATE TABLE servers (address TEXT PRIMARY KEY, seen REAL)",
     ),
+    ("CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",),
 )
 
 
 @contextmanager
 def transaction(path: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
-    """All that is done within happens whole or not at all. Writers take turns."""
+    """All that is done within happens whole or not at all. Writers take turns, and readers wait for no one."""
     try:
         with closing(sqlite3.connect(path, SECONDS_TO_WAIT, isolation_level=None)) as database, database:
-            outdated = _version(database, path) < len(STEPS)
-            database.execute("BEGIN IMMEDIATE" if writes or outdated else "BEGIN")
-            for number in range(_version(database, path), len(STEPS)):
-                for statement in (*STEPS[number], f"PRAGMA user_version = {number + 1}"):
-                    database.execute(statement)
+            if _version(database, path) < len(STEPS):
+                _upgrade(database, path)
+            with suppress(sqlite3.OperationalError):  # the switch does not wait its turn, so the next one makes it
+                database.execute("PRAGMA journal_mode = WAL")
+            database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield database
     except sqlite3.Error as error:
         raise OddwireError(f"cannot use {path}: {error}") from None
+
+
+def _upgrade(database: sqlite3.Connection, path: Path) -> None:
+    database.execute("BEGIN IMMEDIATE")
+    for number in range(_version(database, path), len(STEPS)):
+        for statement in (*STEPS[number], f"PRAGMA user_version = {number + 1}"):
+            database.execute(statement)
+    Store(database).fill_index()
+    database.commit()
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:

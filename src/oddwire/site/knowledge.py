@@ -1,12 +1,14 @@
 """The site's policy and its fitted baseline. The fit is only a cache: lessons, verdicts and settings are the record."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
+from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.fitting import HOURS_REMEMBERED, fit
 from oddwire.baseline.judging import Judge
@@ -14,21 +16,23 @@ from oddwire.errors import OddwireError
 from oddwire.records.policy import Policy
 from oddwire.site.changes import Changes
 from oddwire.site.documents import packed, unpacked
+from oddwire.site.folder import Site
 from oddwire.site.lessons import Lessons
 from oddwire.site.settings import Settings
 from oddwire.site.verdicts import Verdicts
 
 FIT_VERSION = 3  # raise it when the same lessons would give another fit
 TABLES = ("reference", "known", "hosts", "ranks")
+Fit = tuple[object, ...]  # a row of the table
 
 
 class Knowledge:
-    def __init__(self, database: Connection, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+    def __init__(self, database: Connection, settings: Settings, keep: Callable[[Fit], None] | None = None) -> None:
+        self.database, self._settings, self._keep = database, settings, keep or partial(_keep, database)
         self.lessons, self.verdicts, self.changes = Lessons(database), Verdicts(database), Changes(database)
 
     def policy(self) -> Policy:
-        (seed,) = self._database.execute("SELECT seed FROM secret").fetchone()
+        (seed,) = self.database.execute("SELECT seed FROM secret").fetchone()
         settings = self._settings
         return Policy(
             budget=settings.false_alarms_per_day,
@@ -55,6 +59,7 @@ class Knowledge:
     def guarded(self) -> Iterator[None]:
         """Refuse the change that is made within, if a confirmed attack would then pass unseen."""
         attacks = [(one.incident, part) for one in self.verdicts.standing() if one.attack for part in one.findings]
+        attacks = [(incident, part) for incident, part in attacks if part.family == anomalies.FAMILY]  # others follow
         before = self.judge() if attacks else None
         yield
         if not before or not (after := self.judge()):
@@ -68,7 +73,7 @@ class Knowledge:
                 )
 
     def _cached(self, basis: str) -> Baseline | None:
-        row = self._database.execute(f"SELECT days, usual, {', '.join(TABLES)} FROM fit WHERE basis = ?", [basis])
+        row = self.database.execute(f"SELECT days, usual, {', '.join(TABLES)} FROM fit WHERE basis = ?", [basis])
         for days, usual, *tables in row:
             parts: dict[str, Any] = dict(zip(TABLES, map(unpacked, tables), strict=True))
             return Baseline(**parts, **json.loads(usual), days=days)
@@ -76,7 +81,21 @@ class Knowledge:
 
     def _cache(self, basis: str, baseline: Baseline) -> Baseline:
         usual = json.dumps({"usual": baseline.usual, "recurring": baseline.recurring})
-        row = (basis, baseline.days, usual, *(packed(getattr(baseline, name)) for name in TABLES))
-        self._database.execute("DELETE FROM fit")
-        self._database.execute("INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self._keep((basis, baseline.days, usual, *(packed(getattr(baseline, name)) for name in TABLES)))
         return baseline
+
+
+@contextmanager
+def consulting(site: Site) -> Iterator[Knowledge]:
+    """For reading. A fit that had to be made is kept afterwards, so that no writer waits for it."""
+    fits: list[Fit] = []
+    with site.reading() as database:
+        yield Knowledge(database, site.settings(), fits.append)
+    if fits:
+        with site.writing() as database:
+            _keep(database, fits[-1])
+
+
+def _keep(database: Connection, row: Fit) -> None:
+    database.execute("DELETE FROM fit")
+    database.execute("INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)", row)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -79,7 +80,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 def read_settings(path: Path) -> Settings:
-    return _checked(path, _document(path))
+    return _settings_in(path, _text(path))
+
+
+@lru_cache(maxsize=1)  # a long allow-list parses slowly, and a console asks several times a second
+def _settings_in(path: Path, text: str) -> Settings:
+    return _checked(path, _parsed(path, text))
 
 
 def add_allowances(path: Path, allowances: Iterable[Allowance]) -> None:
@@ -103,18 +109,27 @@ def remove_allowance(path: Path, number: int) -> None:
 
 
 def _save(path: Path, text: str) -> None:
-    _checked(path, tomlkit.parse(text))
+    _settings_in(path, text)
     with whole_file(path) as file:
         file.write(text.encode())
 
 
 def _document(path: Path) -> tomlkit.TOMLDocument:
+    return _parsed(path, _text(path))
+
+
+def _text(path: Path) -> str:
     try:
-        return tomlkit.parse(path.read_text("utf-8-sig"))
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise OddwireError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise OddwireError(f"{path} must be saved as UTF-8, as all TOML is") from None
+
+
+def _parsed(path: Path, text: str) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text)
     except TOMLKitError as error:
         raise OddwireError(f"{path} is not valid TOML: {error}") from None
 

@@ -7,10 +7,11 @@ from operator import itemgetter
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from oddwire.errors import OddwireError
+from oddwire.errors import NotFoundError
 from oddwire.incidents.grouping import incident_of, ranked
 from oddwire.records.incidents import ACTIVITY_KEYS, QUIET_GAP, Finding, Incident
 from oddwire.site.documents import restored, stored
+from oddwire.site.index import Index
 
 STALE = ""
 
@@ -31,11 +32,21 @@ class Store:
         return ranked(told_by(name, [Part(restored(*row[1:3]), row[3]) for row in own]) for name, own in by_incident)
 
     def find(self, prefix: str) -> Incident:
-        query = "SELECT DISTINCT incident FROM aliases WHERE substr(alias, 1, length(?1)) = ?1"
+        query = "SELECT DISTINCT incident FROM aliases WHERE alias >= ?1 AND alias < ?1 || '~'"
         matches = self._database.execute(query, [prefix.lower()]).fetchall()
         if len(matches) != 1:
-            raise OddwireError(f"the site has {'several incidents' if matches else 'no incident'} with the id {prefix}")
+            how_many = "several incidents" if matches else "no incident"
+            raise NotFoundError(f"the site has {how_many} with the id {prefix}")
         return told_by(matches[0][0], self.parts(matches[0][0]))
+
+    def has_withdrawn(self, name: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM incidents WHERE id = ? AND withdrawn", [name]).fetchone())
+
+    def fill_index(self) -> None:
+        index = Index(self._database)
+        query = "SELECT id FROM incidents WHERE NOT withdrawn AND id NOT IN (SELECT incident FROM cards)"
+        for (name,) in self._database.execute(query).fetchall():
+            index.put(told_by(name, self.parts(name)))
 
     def has(self, incident: Incident) -> bool:
         return bool(self._database.execute("SELECT 1 FROM aliases WHERE alias = ?", [incident.id]).fetchone())
@@ -74,12 +85,15 @@ class Store:
     def _delete(self, name: str) -> None:
         self._database.execute("DELETE FROM findings WHERE incident = ?", [name])
         self._database.execute("DELETE FROM incidents WHERE id = ?", [name])
+        Index(self._database).drop(name)
 
     def _insert(self, incident: Incident, parts: Sequence[Part]) -> None:
         row = (incident.id, incident.kind, incident.severity, *_span(incident), is_withdrawn(parts))
         self._database.execute("INSERT INTO incidents VALUES (?, ?, ?, ?, ?, ?)", row)
         rows = [(incident.id, one.anchor, one.family, *_span(one), *stored(one), draft) for one, draft in parts]
         self._database.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if not is_withdrawn(parts):
+            Index(self._database).put(incident)
 
     def parts(self, name: str) -> list[Part]:
         query = "SELECT draft, document, activity FROM findings WHERE incident = ? ORDER BY rowid"

@@ -1,6 +1,7 @@
 """The analysts' verdicts. One that is undone or replaced is kept, but no longer counts."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from sqlite3 import Connection
 
 from oddwire.errors import OddwireError
@@ -13,6 +14,7 @@ STANDING = """
     SELECT number, aliases.incident, attack, who, given FROM verdicts JOIN aliases ON alias = verdicts.incident
     WHERE NOT undone AND replaced_by IS NULL ORDER BY number
 """
+_restored = lru_cache(maxsize=20_000)(restored)  # a console or a sensor reads them again and again
 
 
 class Verdicts:
@@ -21,6 +23,10 @@ class Verdicts:
 
     def standing(self) -> tuple[Verdict, ...]:
         return tuple(self._verdict(*row) for row in self._database.execute(STANDING))
+
+    def revision(self) -> int:
+        """Rises with each verdict that is given or undone."""
+        return int(self._database.execute("SELECT count(*) + total(undone) FROM verdicts").fetchone()[0])
 
     def add(self, incident: Incident, attack: bool, who: str) -> None:
         earlier, row = self._standing_on(incident), (incident.id, attack, who, datetime.now(UTC).timestamp())
@@ -42,5 +48,5 @@ class Verdicts:
 
     def _verdict(self, number: int, incident: str, attack: int, who: str, given: float) -> Verdict:
         rows = self._database.execute("SELECT document, activity FROM verdict_findings WHERE verdict = ?", [number])
-        findings = tuple(restored(*row) for row in rows)
+        findings = tuple(_restored(*row) for row in rows)
         return Verdict(incident, bool(attack), who, datetime.fromtimestamp(given, UTC), findings)

@@ -1,0 +1,65 @@
+"""A card for each standing incident. Cards know nothing of verdicts or the allow-list, so only the store writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+
+import msgspec
+import polars as pl
+
+from oddwire.baseline.likeness import sketch_of
+from oddwire.errors import OddwireError
+from oddwire.incidents.allowing import ENDS, subjects_of
+from oddwire.records.activity import PORT
+from oddwire.records.cards import Card, Sketch, extent_fields
+from oddwire.records.incidents import Extent, Finding, Incident
+
+_encode = msgspec.msgpack.Encoder(enc_hook=float).encode  # NumPy's floats
+_decode = msgspec.msgpack.Decoder(Card).decode
+
+
+class Index:
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def put(self, incident: Incident) -> None:
+        self._write(incident.id, _encode(card_of(incident.id, [*map(_sketch, incident.findings)], incident)))
+
+    def drop(self, name: str) -> None:
+        """An empty card stays, to tell readers."""
+        self._write(name, None)
+
+    def revision(self) -> int:
+        """Rises with each change."""
+        return int(self._database.execute("SELECT coalesce(max(revision), 0) FROM cards").fetchone()[0])
+
+    def since(self, revision: int) -> dict[str, Card | None]:
+        rows = self._database.execute("SELECT incident, card FROM cards WHERE revision > ?", [revision])
+        try:
+            return {name: _decode(card) if card else None for name, card in rows}
+        except msgspec.DecodeError:
+            raise OddwireError("the site's index of incidents is damaged") from None
+
+    def _write(self, name: str, card: bytes | None) -> None:
+        self._database.execute("INSERT OR REPLACE INTO cards VALUES (NULL, ?, ?)", [name, card])
+
+
+def card_of(name: str, findings: Sequence[Sketch], extent: Extent) -> Card:
+    """The most telling finding comes first."""
+    return Card(
+        id=name,
+        kind=findings[0].kind,
+        severity=findings[0].severity,
+        summary=findings[0].summary,
+        p_value=min((finding.p_value for finding in findings if finding.p_value), default=None),
+        findings=tuple(findings),
+        **extent_fields(extent),
+    )
+
+
+def _sketch(finding: Finding) -> Sketch:
+    sketch, rows = replace(sketch_of(finding), subjects=subjects_of(finding)), finding.activity
+    if finding.source and finding.target and finding.port is not None:
+        return replace(sketch, hosts=f"{finding.source} {finding.target}")
+    hosts = pl.concat(rows[end].cast(pl.String) for end in ENDS).drop_nulls().unique().str.join(" ").item()
+    return replace(sketch, hosts=hosts, witnesses=tuple(rows[[0, -1]].select(*ENDS, port=PORT).rows()))
