@@ -59,9 +59,9 @@ class Courier:
             route.woken.set()
 
     def see(self, batch: Batch) -> None:
-        """Learn from a batch which DNS and DHCP servers must not be blocked. It costs nothing without blocking."""
+        """Show it every batch. Blocking needs them, to spare resolvers and to know who has proved an address."""
         if self._blocker:
-            self._blocker.servers.see(batch)
+            self._blocker.see(batch)
 
     @property
     def undelivered(self) -> dict[str, int]:

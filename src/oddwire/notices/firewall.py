@@ -25,7 +25,8 @@ def enforce(blocks: Mapping[str, float]) -> None:
             f"add rule {TABLE} postrouting {header} daddr @blocked_v{version} drop",
         ]
     for text, until in blocks.items():
-        address, seconds = ip_address(text), max(1, math.ceil(until - time.time()))  # 0 would mean for ever
+        address = ip_address(ip_address(text).packed)  # without an IPv6 zone, which may be any text
+        seconds = max(1, math.ceil(until - time.time()))  # 0 would mean for ever
         lines.append(f"add element {TABLE} blocked_v{address.version} {{ {address} timeout {seconds}s }}")
     output_of(["nft", "-f", "-"], "\n".join([*lines, ""]))
 

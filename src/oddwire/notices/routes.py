@@ -3,6 +3,7 @@
 import logging
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from threading import Event, Thread
 
 from oddwire.errors import OddwireError
@@ -31,6 +32,9 @@ class Route(Thread, ABC):
     def step(self) -> bool:
         """Do the next piece of work, and say whether there may be more."""
 
+    def take_stock(self) -> None:
+        """Bring `waiting` and `shortfall` up to date between tries."""
+
     def abandon(self) -> None:
         self.abandoned.set()
 
@@ -45,7 +49,7 @@ class Route(Thread, ABC):
                 self._fail(error)
                 if is_last:
                     return
-                self.stopping.wait(pause)
+                self._rest(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
                 continue
             self.failure, pause = None, FIRST_PAUSE
@@ -53,6 +57,12 @@ class Route(Thread, ABC):
                 return
             if not (more or self.stopping.is_set()):
                 self.woken.wait(LOOK_EVERY)
+
+    def _rest(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0 and not self.stopping.wait(min(left, LOOK_EVERY)):
+            with suppress(OddwireError):
+                self.take_stock()
 
     def _fail(self, error: Exception) -> None:
         reason = str(error) if isinstance(error, OddwireError) else getattr(error, "strerror", None)
@@ -68,12 +78,16 @@ class Delivering(Route):
         self._sent = 0  # remembered here too, so that a full disk does not have a notice sent over and over
         self._first_refusal: dict[int, float] = {}
 
-    def step(self) -> bool:
+    def take_stock(self) -> None:
         with self.site.reading() as database:
-            outbox = Notices(database)
-            self.waiting, due = outbox.count(self._destination), outbox.waiting(self._destination, self._sent, 1)
-            lost = outbox.given_up(self._destination, time.time() - LOSS_SHOWN_FOR)
+            self.waiting = Notices(database).count(self._destination)
+            lost = Notices(database).given_up(self._destination, time.time() - LOSS_SHOWN_FOR)
         self.shortfall = f"{self.name} has missed {counted(lost, 'notice')}" if lost else None
+
+    def step(self) -> bool:
+        self.take_stock()
+        with self.site.reading() as database:
+            due = Notices(database).waiting(self._destination, self._sent, 1)
         for notice in due:
             try:
                 self._sender.send(notice)
@@ -85,10 +99,10 @@ class Delivering(Route):
                 with self.site.writing() as database:
                     Notices(database).give_up(self._destination, notice.number)
                 log.warning("warning: gave up telling %s of incident %s: %s", self.name, notice.incident, error)
-        if self.waiting:
+        if due or self.waiting:
             with self.site.writing() as database:
-                self.waiting -= Notices(database).remove(self._destination, self._sent)
-        return bool(due)
+                Notices(database).remove(self._destination, self._sent)
+        return bool(due or self.waiting)
 
     def abandon(self) -> None:
         super().abandon()

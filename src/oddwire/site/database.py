@@ -49,7 +49,7 @@ STEPS = (
         "CREATE INDEX notices_by_destination ON notices (destination, number)",
         "CREATE TABLE told (destination TEXT, incident TEXT, at REAL, PRIMARY KEY (destination, incident))",
         "CREATE INDEX told_by_time ON told (at)",
-        "CREATE TABLE servers (address TEXT PRIMARY KEY, seen REAL)",
+        "CREATE TABLE sightings (role TEXT, address TEXT, seen REAL, PRIMARY KEY (role, address)) WITHOUT ROWID",
     ),
     ("CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",),
 )
