@@ -46,8 +46,8 @@ class RuleMatcher:
 
             self._signatures = Signatures(read_rules(rule_texts, variables, home))
 
-    def tap(self, meter: "Meter", reading: Reading) -> Tap:
-        return self._signatures.tap(meter, reading) if self._signatures else meter
+    def tap(self, meter: "Meter", reading: Reading) -> Tap | None:
+        return self._signatures.tap(meter, reading) if self._signatures else None
 
     def hits(self, batch: Batch, from_packets: bool) -> Iterator[pl.DataFrame]:
         if self._signatures:

@@ -1,7 +1,7 @@
 """Applies a ruleset to what a reader reads: to packets where there are some, and else to the rows of logs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,23 +10,26 @@ import polars as pl
 from oddwire.matching import logs
 from oddwire.matching.judge import Judge
 from oddwire.matching.kernels.layout import EVENT, Buffer, Kind
-from oddwire.matching.kernels.packets import end_streams, gather
+from oddwire.matching.kernels.packets import end_streams, flush_silent, gather
 from oddwire.matching.kernels.ring import new_streams
 from oddwire.matching.kernels.rows import gather_rows
 from oddwire.matching.kernels.verdicts import Bit
 from oddwire.matching.placing import Placed
 from oddwire.matching.ruleset import Ruleset
+from oddwire.packets.layout import SECOND
 from oddwire.packets.meter import Builder, Meter, Packets
 from oddwire.packets.places import PLACE
 from oddwire.readers.contract import Ledger, Reading
 from oddwire.records.tables import Batch
 from oddwire.records.wording import counted
 
+PAUSE = SECOND  # a live stream's bytes wait no longer for the other side to speak
+
 
 class PacketTap:
     def __init__(self, rules: list[Placed], meter: Meter, reading: Reading) -> None:
-        self._judge, self._meter, self._ledger = Judge(rules), meter, reading.ledger
-        self._streams, self._origin = new_streams(reading.flow_settings.max_flows), np.zeros(1, EVENT)[0]
+        self._judge, self._meter, self._origin = Judge(rules), meter, np.zeros(1, EVENT)[0]
+        self._streams = new_streams(reading.flow_settings.max_flows, PAUSE if meter.interim else 0)
 
     def add(self, batch: Packets) -> Iterator[Builder]:
         packets, places = batch.packets, np.zeros(len(batch.packets), PLACE)
@@ -37,14 +40,22 @@ class PacketTap:
             if len(packets):
                 yield from self._hits()
 
+    def flush(self, now: int) -> Iterator[Builder]:
+        return self._each_page(lambda page: flush_silent(self._judge.events, self._streams, page, now))
+
     def finish(self) -> Iterator[Builder]:
+        yield from self._each_page(partial(end_streams, self._judge.events, self._streams))
+        yield from self._meter.finish()
+
+    def account(self, ledger: Ledger) -> None:
+        self._judge.account(ledger)
+        ledger.evicted["streams with gaps"] += int(self._streams.head["evicted"][0])
+
+    def _each_page(self, fill_events: Callable[[int], int]) -> Iterator[Builder]:
         page = 0
         while page < len(self._streams.owners):
-            page = end_streams(self._judge.events, self._streams, page)
+            page = fill_events(page)
             yield from self._hits()
-        self._judge.account(self._ledger)
-        self._ledger.evicted["streams with gaps"] += int(self._streams.head["evicted"][0])
-        yield from self._meter.finish()
 
     def _hits(self) -> Iterator[Builder]:
         if (rows := self._judge.hits()) is not None:

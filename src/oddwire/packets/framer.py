@@ -53,10 +53,16 @@ class Framer:
         self.totals["time"] = self.totals["first_seen"] = self.totals["last_seen"] = NO_TIME
         self.unread = 0
         """Bytes at the end of the latest stream that made no whole record."""
+        self._position = 0
 
     def chunks(self, stream: io.RawIOBase, name: str) -> Iterator[Chunk]:
         self.totals["format"], self.totals["damage"] = UNKNOWN, Damage.NONE
-        end = position = 0
+        self.unread = self._position = 0
+        yield from self.more(stream, name)
+
+    def more(self, stream: io.RawIOBase, name: str) -> Iterator[Chunk]:
+        """Go on with the latest stream, which may have grown."""
+        end, position = self.unread, self._position
         while received := stream.readinto(self._data[end : end + self._chunk_size].data):
             data, at, end = self._data, 0, end + received
             while True:
@@ -72,4 +78,4 @@ class Framer:
             if at:
                 self._data[: end - at] = data[at:end]
                 end, position = end - at, position + at
-        self.unread = end
+        self.unread, self._position = end, position

@@ -1,10 +1,12 @@
 """Drives the kernels. The decoder and the meter keep their state between files, and can run in two threads."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import cycle
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from oddwire.packets.application.messages import take
 from oddwire.packets.application.streams import new_streams
@@ -15,7 +17,7 @@ from oddwire.packets.framer import MOST_FRAMES, Chunk
 from oddwire.packets.layout import FRAME, PACKET, SKIP_COUNTERS
 from oddwire.packets.memory import Bytes, Records
 from oddwire.packets.places import NO_PLACES
-from oddwire.packets.table import Table, drain, new_store, new_table, sweep
+from oddwire.packets.table import Store, Table, drain, new_store, new_table, open_flows, report_attempts, sweep
 from oddwire.packets.tracker import SWEEP_INTERVAL, track
 from oddwire.records.settings import FlowSettings
 from oddwire.records.tables import Batch
@@ -45,8 +47,14 @@ class Decoder:
 
     def packets(self, chunks: Iterable[Chunk]) -> Iterator[Packets]:
         for chunk in chunks:
-            yield from self._decode(*chunk, finishing=False)
-        yield from self._decode(np.empty(0, np.uint8), np.empty(0, FRAME), finishing=True)
+            yield from self.add(chunk)
+        yield from self.finish()
+
+    def add(self, chunk: Chunk) -> Iterator[Packets]:
+        return self._decode(*chunk, finishing=False)
+
+    def finish(self) -> Iterator[Packets]:
+        return self._decode(np.empty(0, np.uint8), np.empty(0, FRAME), finishing=True)
 
     def _decode(self, data: Bytes, frames: Records, finishing: bool) -> Iterator[Packets]:
         unfinished = True
@@ -58,7 +66,7 @@ class Decoder:
 
 
 class Meter:
-    """Assembles flows. With `interim`, it reports unanswered attempts and long flows before they end.
+    """Assembles flows. With `interim`, it reports failed attempts and long flows before they end.
 
     It yields functions that build the batches, so that another thread can. Call each once, in order, before
     `buffers` more have been yielded.
@@ -67,6 +75,7 @@ class Meter:
     def __init__(
         self, settings: FlowSettings, *, tables: frozenset[str] = frozenset(), interim: bool = False, buffers: int = 1
     ) -> None:
+        self.interim = interim
         self._payload_bytes = settings.payload_bytes if "payloads" in tables else 0
         self._table = new_table(settings, BATCH_ROWS, self._payload_bytes, interim)
         self._outboxes = cycle(
@@ -91,6 +100,15 @@ class Meter:
             "application messages": dropped + (self._facts.evicted if self._facts else 0),
         }
 
+    @property
+    def flows_opened(self) -> int:
+        return int(self._status["flows_opened"])
+
+    @property
+    def times(self) -> tuple[int, int]:
+        """The clock, which waits for a second packet to agree, and the time of the latest packet."""
+        return int(self._status["clock"]), int(self._status["last_packet_time"])
+
     def add(self, batch: Packets, places: Records = NO_PLACES) -> Iterator[Builder]:
         """Fills `places`, if there is one for each packet."""
         packets = batch.packets
@@ -99,7 +117,8 @@ class Meter:
             packets, places = packets[taken:], places[taken:]
             if self._status["packets_since_sweep"] == SWEEP_INTERVAL:
                 self._status["packets_since_sweep"] = 0
-                yield from self._run(sweep)
+                if not self.interim:
+                    yield from self._run(sweep)
             elif len(packets):
                 yield self._empty_outbox()
 
@@ -108,6 +127,21 @@ class Meter:
         self._status["clock"] = now
         yield from self._run(sweep)
         yield self._empty_outbox()
+
+    def flush(self, now: int | None = None) -> Iterator[Builder]:
+        """Give what is ready, and the attempts still unanswered at `now`. No flow ends: packets may be on their way."""
+        if now is not None:
+            yield from self._run(lambda table: report_attempts(table, now))
+        yield self._empty_outbox()
+
+    def tentative(self, now: int) -> Builder:
+        """Give what is still open as `finish` would, and change nothing. It must follow a `flush` or an `advance`."""
+        store = open_flows(self._table, now)
+        return partial(self._tentative_batch, store, names_of(store.flows, self._streams.parsers.names))
+
+    def _tentative_batch(self, store: Store, names: pl.Series) -> Batch:
+        flows = flow_table(store, len(names), names)
+        return {"flows": flows, **dict(self._facts.waiting(flows["flow_id"]) if self._facts else ())}
 
     def finish(self) -> Iterator[Builder]:
         """End every flow, and give the table's memory back."""

@@ -6,13 +6,13 @@ import numpy as np
 
 from oddwire.packets import index as lookup
 from oddwire.packets import queues
-from oddwire.packets.compiler import inline, kernel
+from oddwire.packets.compiler import inline, kernel, routine
 from oddwire.packets.connection import comes_from_responder
 from oddwire.packets.index import Index, new_index
 from oddwire.packets.layout import FLOW, NO_TIME, SECOND, SIDE
 from oddwire.packets.memory import Record, Records, aligned_zeros, clear, prefetch, record_type
 from oddwire.packets.payloads import copy_row, new_payloads
-from oddwire.packets.queues import END, FREE, FRESH, FRESH_TIME, Queues, new_queues
+from oddwire.packets.queues import END, FREE, FRESH, FRESH_TIME, OPEN, Queues, new_queues
 from oddwire.packets.windows import Windows
 from oddwire.records.settings import FlowSettings
 
@@ -23,6 +23,7 @@ STATUS = record_type(
     clock="i8",
     last_packet_time="i8",
     packets_since_sweep="i8",
+    swept_step="i8",
     slots_used="i8",
     slots_drained="i8",
     flows_opened="i8",
@@ -63,6 +64,19 @@ def new_table(settings: FlowSettings, outbox_size: int, payload_bytes: int, inte
         new_store(settings.max_flows, payload_bytes),
         new_store(outbox_size, payload_bytes),
     )
+
+
+def open_flows(table: Table, now: int) -> Store:
+    """Copy the flows as `drain` would report them, but for attempts and connections too young to judge."""
+    status, live = table.status[0], table.live
+    queue = table.order.links["queue"][: status["slots_used"]]
+    age = now - live.flows["start"][: len(queue)]
+    young = ((queue == FRESH) & (age <= FRESH_TIME)) | ((queue == OPEN) & (age <= status["active_timeout"]))
+    slots = np.flatnonzero((queue != FREE) & ~young)
+    flows = live.flows.take(slots)
+    flows["final"] = True
+    sides = live.sides.reshape(-1).take(2 * slots[:, None] + (flows["originator"][:, None] ^ np.arange(2)))
+    return Store(flows, sides, new_payloads(0, 0))
 
 
 @inline
@@ -148,12 +162,23 @@ def _fetch_next(table: Table, first: int) -> None:
 @kernel
 def sweep(table: Table) -> bool:
     """End the flows that have timed out. False if the outbox filled up first."""
+    return sweep_queues(table, np.int64(FREE), table.status[0].clock)
+
+
+@kernel
+def report_attempts(table: Table, now: int) -> bool:
+    """Report those that have waited long enough, and end no flow. False if the outbox filled up first."""
+    return sweep_queues(table, np.int64(FRESH + 1), now)
+
+
+@routine
+def sweep_queues(table: Table, count: np.int64, now: int) -> bool:
     status, order = table.status[0], table.order
-    for number in range(FREE):
+    for number in range(count):
         queue = order.queues[number]
         limit = FRESH_TIME if number == FRESH else queue.timeout + QUEUE_LAG
         # Time may step back, too: captures get joined, and clocks get set.
-        while queue.head != END and abs(status.clock - order.links[queue.head].time) > limit:
+        while queue.head != END and abs(now - order.links[queue.head].time) > limit:
             if room(table) == 0:
                 return False
             slot = queue.head

@@ -1,5 +1,7 @@
 """Adds packets to their flows."""
 
+import numpy as np
+
 from oddwire.packets import connection, payloads, queues
 from oddwire.packets import index as lookup
 from oddwire.packets.application.messages import has_room
@@ -7,14 +9,17 @@ from oddwire.packets.application.names import Names, bucket_of, digest, recall
 from oddwire.packets.application.streams import Streams, listen
 from oddwire.packets.compiler import inline, kernel
 from oddwire.packets.index import NOT_FOUND
-from oddwire.packets.layout import FIRST_SIZES, NO_TIME, Skip
+from oddwire.packets.layout import FIRST_SIZES, NO_TIME, SECOND, Skip
 from oddwire.packets.memory import Bytes, Record, Records, prefetch
 from oddwire.packets.places import note_place
-from oddwire.packets.queues import ANSWERED, FRESH, OPEN, STALLED, UNANSWERED
-from oddwire.packets.table import QUEUE_LAG, Table, end_flow, is_full, open_flow, report, room
+from oddwire.packets.queues import ANSWERED, FREE, FRESH, OPEN, STALLED, UNANSWERED
+from oddwire.packets.table import QUEUE_LAG, Table, end_flow, is_full, open_flow, report, room, sweep_queues
+from oddwire.records.protocols import UDP
 
 # Counted in packets, so that results do not depend on how the input was cut into chunks.
 SWEEP_INTERVAL = 4096
+# With interim records, sweeps go by the packets' time, so that reading them again gives the same revisions.
+SWEEP_STEP = SECOND // 4
 LOOK_AHEAD = 8
 RECORDS_PER_PACKET = 2  # the flow that it displaces, and an interim record of its own
 ONE_WAY_CONNECTION = 8  # more segments than any attempt has, so the capture misses the other direction
@@ -30,6 +35,10 @@ def track(
     for number in range(count):
         packets[number].hash = lookup.hash_of(table.directory, packets[number])
     for number in range(count):
+        if status.interim and status.clock // SWEEP_STEP != status.swept_step:
+            if not sweep_queues(table, np.int64(FREE), status.clock):
+                return number
+            status.swept_step = status.clock // SWEEP_STEP
         if room(table) < RECORDS_PER_PACKET or not (has_room(parsers.texts) and has_room(parsers.hellos)):
             return number
         if number + 2 * LOOK_AHEAD < count:
@@ -50,10 +59,20 @@ def track(
             note_place(places[number], slot, flow, live.sides, side, packet)
         if len(live.payloads.extents):
             payloads.keep(live.payloads, 2 * slot + side, source, packet, live.sides[slot, side])
-        if status.interim and abs(packet.time - flow.reported) >= status.active_timeout:
-            flow.reported = packet.time
-            report(table, slot, False)
+        if status.interim:
+            is_due = abs(packet.time - flow.reported) >= status.active_timeout
+            if is_due or (flow.revision == 0 and _is_settled_probe(flow, live.sides[slot, 0], live.sides[slot, 1])):
+                flow.reported = packet.time
+                report(table, slot, False)
     return int(count)
+
+
+@inline
+def _is_settled_probe(flow: Record, first: Record, second: Record) -> bool:
+    """Whether it was refused, dropped before any data, or answered like an echo."""
+    if flow.queue == STALLED:
+        return bool(second.packets > 0 and first.payload_bytes + second.payload_bytes == 0)
+    return bool(flow.queue == ANSWERED and flow.proto != UDP)
 
 
 @inline

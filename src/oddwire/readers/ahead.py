@@ -7,10 +7,14 @@ from threading import Event, Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
+TURN = 0.1  # seconds
 
 
-def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
-    """Yield the same items. At most `depth` wait, beside the one being made and the one in use."""
+def ahead(items: Iterable[Item], depth: int, filler: tuple[Item] | None = None) -> Generator[Item, None, None]:
+    """Yield the same items. At most `depth` wait, beside the one being made and the one in use.
+
+    The `filler` is yielded whenever none has come for a moment.
+    """
     queue: Queue[tuple[Item] | BaseException | None] = Queue(depth)
     abandoned = Event()
 
@@ -27,7 +31,7 @@ def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
     # A daemon, because nothing can interrupt its wait on a silent pipe.
     Thread(target=produce, daemon=True).start()
     try:
-        while (message := _wait_for(queue)) is not None:
+        while (message := _wait_for(queue, filler)) is not None:
             if isinstance(message, BaseException):
                 raise message
             yield message[0]
@@ -37,8 +41,10 @@ def ahead(items: Iterable[Item], depth: int) -> Generator[Item, None, None]:
             queue.get_nowait()
 
 
-def _wait_for(queue: Queue[Item]) -> Item:
+def _wait_for(queue: Queue[Item], filler: Item | None) -> Item:
     """Polars has the system resume an endless wait after Ctrl-C, so wait in turns."""
     while True:
         with suppress(Empty):
-            return queue.get(timeout=0.2)
+            return queue.get(timeout=TURN)
+        if filler:
+            return filler

@@ -75,12 +75,12 @@ def _raise(error: OSError) -> None:
 
 
 class Stream(io.RawIOBase):
-    """An input's uncompressed bytes. A read is short only at the end.
+    """An input's uncompressed bytes. A read is short only at the end, unless `eager`: then it gives what has come.
 
     Compressed data that stops early gives all it has, and sets `cut_off`.
     """
 
-    def __init__(self, source: Input) -> None:
+    def __init__(self, source: Input, eager: bool = False) -> None:
         # By descriptor, since xopen would trust a file's extension over its content.
         flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
         try:
@@ -92,7 +92,9 @@ class Stream(io.RawIOBase):
         buffered: Any = getattr(self._opened, "_buffer", self._opened)
         self._content = self._file if buffered is self._file else buffered.raw
         self._name, self._taken, self._put_back = source.name, 0, b""
-        self.cut_off = False
+        if eager and self._content is self._file:
+            self._put_back, self._content = self._file.read1(), self._file.raw
+        self._eager, self.cut_off = eager, False
         self.on_read: Callable[[int], None] = lambda position: None
 
     @property
@@ -110,7 +112,8 @@ class Stream(io.RawIOBase):
         view = memoryview(buffer)
         filled = min(len(view), len(self._put_back))
         view[:filled], self._put_back = self._put_back[:filled], self._put_back[filled:]
-        while filled < len(view) and not self.cut_off and (size := self._take(view[filled:])):
+        enough = min(len(view), 1) if self._eager else len(view)
+        while filled < enough and not self.cut_off and (size := self._take(view[filled:])):
             filled += size
             self._taken += size
         self.on_read(self.position)

@@ -23,22 +23,34 @@ CHUNKS_AHEAD, BATCHES_AHEAD = 4, 1
 PEEK_SIZE = 1 << 14
 
 
+class Stages:
+    """One thread reads and decodes, a second tracks flows, and the caller's builds the tables."""
+
+    def __init__(self, reading: Reading, chunk_size: int = CHUNK_SIZE, interim: bool = False) -> None:
+        self.framer, self.decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
+        self.meter = Meter(reading.flow_settings, tables=reading.tables, interim=interim, buffers=BATCHES_AHEAD + 2)
+        self.tap = reading.matcher.tap(self.meter, reading) if reading.matcher else None
+        self.inlet = self.tap or self.meter
+
+    def account(self, ledger: Ledger, totals: Record) -> None:
+        if self.tap:
+            self.tap.account(ledger)
+        ledger.evicted.update(self.meter.evicted)
+        _account(ledger, totals, self.decoder.skipped + self.meter.skipped)
+
+
 def read_packets(
     inputs: Sequence[Input], reading: Reading, divert: Divert | None = None, chunk_size: int = CHUNK_SIZE
 ) -> Iterator[Batch]:
-    """One thread reads and decodes, a second tracks flows, and the caller's builds the tables."""
-    framer, decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
-    meter = Meter(reading.flow_settings, tables=reading.tables, buffers=BATCHES_AHEAD + 2)
-    decoded = decoder.packets(capture_chunks(framer, in_time_order(inputs), reading))
-    tap = reading.matcher.tap(meter, reading) if reading.matcher else meter
-    with closing(ahead(_metered(tap, decoded, divert), BATCHES_AHEAD)) as builders:
+    stages = Stages(reading, chunk_size)
+    decoded = stages.decoder.packets(capture_chunks(stages.framer, in_time_order(inputs), reading))
+    with closing(ahead(_metered(stages.inlet, decoded, divert), BATCHES_AHEAD)) as builders:
         for build in builders:
             yield build()
-    reading.ledger.evicted.update(meter.evicted)
-    _account(reading.ledger, framer.totals, decoder.skipped + meter.skipped)
+    stages.account(reading.ledger, stages.framer.totals)
 
 
-def _metered(meter: Tap, decoded: Iterable[Packets], divert: Divert | None) -> Iterator[Builder]:
+def _metered(meter: Tap | Meter, decoded: Iterable[Packets], divert: Divert | None) -> Iterator[Builder]:
     with closing(ahead(decoded, CHUNKS_AHEAD)) as ready:
         for packets in ready:
             if divert:
@@ -57,10 +69,18 @@ def in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
     def first_time(source: Input) -> float:
         if source.size is None:
             return float("inf")
-        with open_input(source) as stream:
-            return next((int(chunk.frames["time"][0]) for chunk in framer.chunks(stream, source.name)), NO_TIME)
+        return frame[0] if (frame := first_frame(framer, source)) else NO_TIME
 
     return sorted(inputs, key=first_time)
+
+
+def first_frame(framer: Framer, source: Input) -> tuple[int, bytes] | None:
+    """Give its time and its bytes."""
+    with open_input(source) as stream:
+        for data, frames in framer.chunks(stream, source.name):
+            time, at, size = frames[["time", "at", "captured"]][0].item()
+            return time, data[at : at + size].tobytes()
+    return None
 
 
 def capture_chunks(framer: Framer, inputs: Sequence[Input], reading: Reading) -> Iterator[Chunk]:

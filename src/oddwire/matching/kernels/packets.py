@@ -42,6 +42,22 @@ def end_streams(out: Events, tcp: Streams, page: int) -> int:
     return page
 
 
+@kernel
+def flush_silent(out: Events, tcp: Streams, page: int, now: int) -> int:
+    """Try what waits in the streams that have paused. Return the page at which the batch was full."""
+    while page < len(tcp.owners) and not is_full(out):
+        _flush_if_paused(out, tcp, tcp.owners[page], now)
+        page += 1
+    return page
+
+
+@inline
+def _flush_if_paused(out: Events, tcp: Streams, number: int, now: int) -> None:
+    if 0 < tcp.head[0].pause < now - tcp.origins[number].time and tcp.states[number].width:
+        streams.flush(out, tcp, number)
+        out.cursor[0].moment += 1
+
+
 @inline
 def _packet(out: Events, tcp: Streams, origin: Record, packet: Record, place: Record, data: Bytes) -> None:
     at, end = min(packet.at, packet.captured_end), packet.captured_end
@@ -90,6 +106,7 @@ def _follow(out: Events, tcp: Streams, origin: Record, packet: Record, place: Re
         streams.flush(out, tcp, other)
         out.cursor[0].moment += 1
     if has_data:
+        _flush_if_paused(out, tcp, own, packet.time)  # as a tick would have, so that ticks change no result
         tcp.origins[own] = origin
         for at in range(packet.at, packet.captured_end, LARGEST_PIECE):
             position = (place.position + at - packet.at) & SEQUENCE_MASK

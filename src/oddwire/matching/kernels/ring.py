@@ -40,18 +40,19 @@ class Streams(NamedTuple):
     extents: Records
     origins: Records  # its latest segment, as an event
     owners: Records  # for each page, the stream whose window started there
-    head: Records  # where the next window will be cut, and how many were taken back from streams in use
+    head: Records  # where the next window will be cut, how many were taken back from streams in use, and the pause
     content: Bytes
     held: Bytes
 
 
-def new_streams(max_flows: int) -> Streams:
+def new_streams(max_flows: int, pause: int) -> Streams:
+    """Bytes that wait are tried after a silence of `pause` microseconds, unless that is 0."""
     return Streams(
         states=np.zeros(2 * max_flows, STREAM),
         extents=np.zeros(2 * max_flows, EXTENT),
         origins=np.zeros(2 * max_flows, EVENT),
         owners=np.zeros(RING_SIZE // PAGE, np.int64),
-        head=np.zeros(1, record_type(at="i8", evicted="i8")),
+        head=np.array([(0, 0, pause)], record_type(at="i8", evicted="i8", pause="i8")),
         content=np.zeros(RING_SIZE, np.uint8),
         held=np.zeros(RING_SIZE, np.uint8),
     )

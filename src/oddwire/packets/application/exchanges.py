@@ -1,6 +1,7 @@
 """Pairs questions with their answers."""
 
 import secrets
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,11 @@ class Pairing:
         self._waiting: Taken = np.empty(0, MESSAGE), np.empty(0, np.uint8)  # oldest first
         self._seeds = secrets.randbits(63), secrets.randbits(63)
         self.evicted = 0
+
+    def peek(self, flows: pl.Series) -> Exchanges:
+        """Return the exchanges that would be over if these flows ended."""
+        records, content = self._waiting
+        return copy(self).pair((records[:0], content[:0]), flows)
 
     def pair(self, messages: Taken, ended_flows: pl.Series) -> Exchanges:
         """Return the exchanges that are over. A question that is repeated before its answer counts once."""

@@ -103,7 +103,15 @@ class Facts:
         return self._pairing.evicted
 
     def tables(self, messages: Taken, hellos: Taken, ended_flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
-        over = self._pairing.pair(messages, ended_flows)
+        yield from self._tables_of(self._pairing.pair(messages, ended_flows))
+        if (found := self._hellos.table(*hellos)) is not None:
+            yield "tls", found
+
+    def waiting(self, flows: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Give the questions of these flows that have no answer yet."""
+        return self._tables_of(self._pairing.peek(flows))
+
+    def _tables_of(self, over: Exchanges) -> Iterator[tuple[str, pl.DataFrame]]:
         services = over.records["service"][over.rows]
         for table, build in self._builders.items():
             exchanges = over._replace(rows=over.rows[np.isin(services, TABLE_SERVICES[table], kind="table")])
@@ -111,5 +119,3 @@ class Facts:
                 columns = time_and_ends(firsts) | build(exchanges, firsts)
                 rows = pl.DataFrame({name: columns[name] for name in TABLES[table]})
                 yield table, rows.filter(columns["keep"]) if "keep" in columns else rows
-        if (found := self._hellos.table(*hellos)) is not None:
-            yield "tls", found

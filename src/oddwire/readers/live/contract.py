@@ -25,6 +25,8 @@ class Delivery:
     """Where to resume so as to get exactly what follows. Empty if nothing can be read again; None between two such."""
     behind: bool = False
     """Whether more input is waiting already."""
+    tentative: Batch | None = None
+    """What is still open, as it would be given if the input ended now. It counts only until the next such."""
 
 
 class Source(Protocol):
