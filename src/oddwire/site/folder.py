@@ -1,7 +1,8 @@
 """A site is a folder that its owner alone can read."""
 
 import os
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -34,6 +35,14 @@ class Site:
     def writing(self) -> AbstractContextManager[Connection]:
         """Also the lock under which the settings are changed."""
         return transaction(self._database, writes=True)
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """For what runs long. SQLite's log files then stay, so that the site can be read even on a full disk."""
+        with self.reading() as database:
+            database.execute("PRAGMA user_version").fetchall()
+            database.commit()
+            yield
 
 
 def _create(path: Path, text: str) -> None:

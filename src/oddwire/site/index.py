@@ -12,7 +12,7 @@ from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import ENDS, subjects_of
 from oddwire.records.activity import PORT
 from oddwire.records.cards import Card, Sketch, extent_fields
-from oddwire.records.incidents import Extent, Finding, Incident
+from oddwire.records.incidents import Extent, Finding, Incident, Ruling
 
 _encode = msgspec.msgpack.Encoder(enc_hook=float).encode  # NumPy's floats
 _decode = msgspec.msgpack.Decoder(Card).decode
@@ -44,7 +44,7 @@ class Index:
         self._database.execute("INSERT OR REPLACE INTO cards VALUES (NULL, ?, ?)", [name, card])
 
 
-def card_of(name: str, findings: Sequence[Sketch], extent: Extent) -> Card:
+def card_of(name: str, findings: Sequence[Sketch], extent: Extent, verdict: Ruling | None = None) -> Card:
     """The most telling finding comes first."""
     return Card(
         id=name,
@@ -53,6 +53,7 @@ def card_of(name: str, findings: Sequence[Sketch], extent: Extent) -> Card:
         summary=findings[0].summary,
         p_value=min((finding.p_value for finding in findings if finding.p_value), default=None),
         findings=tuple(findings),
+        verdict=verdict,
         **extent_fields(extent),
     )
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from oddwire.records.cards import Card
-from oddwire.records.incidents import Ruling
+from oddwire.records.incidents import Incident
 from oddwire.site.hiding import among
 from oddwire.site.queue import Queue
 
@@ -65,11 +65,13 @@ class Listing:
 
     def _card(self, name: str) -> tuple[Card, str]:
         card = self._queue.shown.get(name)
-        return (card, state_of(card.verdict)) if card else (self._queue.cards[name], "allowed")
+        return (card, state_of(card)) if card else (self._queue.cards[name], "allowed")
 
 
-def state_of(verdict: Ruling | None) -> str:
-    return verdict.word if verdict else "open"
+def state_of(incident: Card | Incident) -> str:
+    """What merely follows an attack still needs an analyst."""
+    verdict = incident.verdict
+    return verdict.word if verdict and (verdict.incident == incident.id or not verdict.attack) else "open"
 
 
 def _row(card: Card, state: str) -> tuple[object, ...]:

@@ -1,7 +1,6 @@
 """The site's incidents as `as_shown` gives them, but as cards. A refresh works only on what a change can reach."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from sqlite3 import Connection
 
@@ -78,7 +77,7 @@ class Queue:
                 theirs = [precedents.verdict_for(one, partial(activity, name, one)) for one in card.findings]
                 if ruling := ruling_on(own.get(name), theirs):
                     findings = sorted(map(weighed, card.findings, theirs), key=telling)
-                    card = replace(card_of(name, findings, card), verdict=ruling)
+                    card = card_of(name, findings, card, ruling)
             _set(self.shown, name, card)
 
 
