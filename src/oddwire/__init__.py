@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from oddwire.api.training import *  # noqa: F403
     from oddwire.api.verdicts import *  # noqa: F403
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
+    from oddwire.console.serving import serve as serve
+    from oddwire.console.serving import serve_demo as serve_demo
     from oddwire.errors import OddwireError as OddwireError
     from oddwire.errors import OddwireWarning as OddwireWarning
     from oddwire.evaluation.metrics import Evaluation as Evaluation
@@ -52,6 +54,7 @@ _EXPORTS = {
     "api.scanning": ("demo", "scan"),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "conformal.estimator": ("ConformalDetector",),
+    "console.serving": ("serve", "serve_demo"),
     "errors": ("OddwireError", "OddwireWarning"),
     "evaluation.metrics": ("Evaluation",),
     "models.model": ("Model",),

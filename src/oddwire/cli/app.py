@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import clustering, health, labels, learning, models, samples, sites, traffic
+from oddwire.cli import clustering, console, health, labels, learning, models, samples, sites, traffic
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -13,6 +13,7 @@ app = typer.Typer(
 app.add_typer(traffic.commands)
 app.add_typer(sites.commands)
 app.add_typer(health.commands)
+app.add_typer(console.commands)
 app.add_typer(learning.commands)
 app.add_typer(labels.commands)
 app.add_typer(models.commands)

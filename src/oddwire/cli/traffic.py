@@ -112,10 +112,19 @@ def demo(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the capture, to try other commands on.")
     ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Open the console on a made-up site instead.")] = False,
+    port: Annotated[int | None, typer.Option(metavar="N", help="With --serve; by default any free one.")] = None,
 ) -> None:
     """Scan a made-up office's traffic, with attacks in it, and write its report."""
     from oddwire.api.reporting import free_name
 
+    if serve and (report or save or output_format != Format.TABLE):
+        raise OddwireError("--serve takes no option but --port")
+    if serve:
+        oddwire.serve_demo(port=port or 0)
+        return
+    if port is not None:
+        raise OddwireError("--port goes with --serve")
     result = oddwire.demo(save, report=report)
     show_scan(result, output_format, report)
     if report is None:
