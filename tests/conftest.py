@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,26 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright holds its thread's event loop, so it is not kept for other modules' tests."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Serve a site's console and open it in the browser, as a `browsing.Visit` that ends with the test."""
+    from browsing import visiting
+
+    with ExitStack() as visits:
+        yield lambda site, **options: visits.enter_context(visiting(browser, site, **options))
 
 
 RECORDING = """

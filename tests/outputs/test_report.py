@@ -1,5 +1,4 @@
 import re
-import shutil
 from dataclasses import replace
 from datetime import timedelta
 from xml.etree import ElementTree
@@ -7,7 +6,6 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 from made_up import HOSTILE, NOW, hostile, scan_of, seen
-from playwright.sync_api import sync_playwright
 
 import oddwire
 from oddwire.api.reporting import free_name
@@ -20,15 +18,13 @@ from oddwire.synthetic.traffic import pcap
 BEACON = seen("beacon", "10.0.0.5", "203.0.113.1", technique="T1071")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_in_a_browser_text_stays_text_and_nothing_is_loaded(tmp_path):
+def test_in_a_browser_text_stays_text_and_nothing_is_loaded(browser, tmp_path):
     names = Picture(HOSTILE, HOSTILE, [HOSTILE, "b"], [2, 1], bars=True)
     scan = scan_of(hostile(picture=names), BEACON, warnings=(HOSTILE,), skipped_files={HOSTILE: HOSTILE})
     scan = replace(scan, inputs=(HOSTILE + "x" * 300,), incidents=(scan[0], replace(scan[1], p_value=0.00042)))
     oddwire.write_report(scan, path := tmp_path / "report.html")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, requests, complaints = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), [], []
+    with browser.new_page(viewport={"width": 360, "height": 700}, offline=True) as page:
+        requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.goto(path.as_uri())
