@@ -45,6 +45,20 @@ class Ledger:
             if where:
                 self.first_skipped.setdefault(reason, where)
 
+    def add(self, other: "Ledger") -> None:
+        """Take in another account, which a thread may still be adding to."""
+        self.skipped.update(dict(other.skipped))
+        self.evicted.update(dict(other.evicted))
+        self.records += other.records
+        self.bytes = self.bytes if other.bytes is None else (self.bytes or 0) + other.bytes
+        self.first_skipped |= {
+            why: at for why, at in dict(other.first_skipped).items() if why not in self.first_skipped
+        }
+        self.skipped_files |= other.skipped_files
+        self.saw(other.first_seen, other.last_seen)
+        self.blind_spots = [*dict.fromkeys(self.blind_spots + other.blind_spots)]
+        self.warnings = [*dict.fromkeys(self.warnings + other.warnings)]
+
     def saw(self, *times: datetime | None) -> None:
         known = [time for time in (*times, self.first_seen, self.last_seen) if time]
         self.first_seen, self.last_seen = min(known, default=None), max(known, default=None)
