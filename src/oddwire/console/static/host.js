@@ -10,13 +10,12 @@ import { rowContent } from "./worklist.js";
 const NO_FLOWS = "The site's flow history holds nothing of this address.";
 
 function peerTable({ peers, peer_count }) {
-  const most = Math.max(...peers.map((peer) => peer.sent + peer.received));
+  const most = Math.max(...peers.map((peer) => peer.flows));
   const columns = [
     ["Peer", (peer) => hostLink(peer.address)],
-    ["Bytes", (peer) => bar((peer.sent + peer.received) / most)],
+    ["Flows", (peer) => h("span.measured", bar(peer.flows / most), number(peer.flows))],
     ["Sent to it", (peer) => bytes(peer.sent), true],
     ["Received", (peer) => bytes(peer.received), true],
-    ["Flows", (peer) => number(peer.flows), true],
     ["First", (peer) => minute(peer.first_seen), true],
     ["Last", (peer) => minute(peer.last_seen), true],
   ];

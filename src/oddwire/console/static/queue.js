@@ -18,6 +18,8 @@ export function queuePage(_, query) {
     results.restart();
   });
 
+  const isFiltered = () => [...query.keys()].some((name) => name !== "order" && name !== "offset");
+
   function ask(changes, severities = []) {
     const wanted = new URLSearchParams(query);
     for (const pair of Object.entries({ state: filter.value("state"), ...changes })) wanted.set(...pair);
@@ -34,7 +36,7 @@ export function queuePage(_, query) {
 
   function showTotals({ total, counts }) {
     const alerts = ALERTS.reduce((sum, name) => sum + (counts.severity[name] ?? 0), 0);
-    const noun = filter.value("state") === "open" ? "open alert" : "alert";
+    const noun = isFiltered() ? "matching alert" : "open alert";
     fill(title, alerts ? counted(alerts, noun) : `No ${noun}s`);
     fill(lede, `${counted(total, "incident")} in this list`, query.has("host") && `, all of ${query.get("host")}`);
     if (title.isConnected) document.title = `${title.textContent} · Oddwire`;
@@ -59,8 +61,7 @@ export function queuePage(_, query) {
   }
 
   function whenEmpty() {
-    const isFiltered = [...query.keys()].some((name) => name !== "order");
-    if (isFiltered) return empty("No incident matches", h("a.button", { href: "#/queue" }, "Clear the filters"));
+    if (isFiltered()) return empty("No incident matches", h("a.button", { href: "#/queue" }, "Clear the filters"));
     const [watch, scan] = [h("code", "oddwire watch"), h("code", "oddwire scan --site")];
     return empty("Nothing needs you", ["Incidents appear here as ", watch, " or ", scan, " finds them."]);
   }
