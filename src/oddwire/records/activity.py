@@ -13,7 +13,8 @@ def _if_only_one(values: pl.Expr) -> pl.Expr:
     return pl.when(values.n_unique() == 1).then(values.first())
 
 
-PORT = pl.when(pl.col("proto").is_in([TCP, UDP, SCTP])).then("port")  # ICMP keeps its type in that column
+HAS_PORTS = pl.col("proto").is_in([TCP, UDP, SCTP])  # ICMP keeps its type in those columns
+PORT = pl.when(HAS_PORTS).then("port")
 _EXTENT = {
     "source": _if_only_one(pl.col("source")),
     "target": _if_only_one(pl.col("target")),

@@ -33,6 +33,10 @@ timezone = "UTC"
 # The budget of false alerts, once `oddwire learn` has made a baseline.
 false_alarms_per_day = 1
 
+# The flow history keeps so many days of the traffic's own time, in at most so much disk. 0 stores no flows.
+history_days = 30
+history_gigabytes = 5
+
 # Files or folders of Suricata rules and of indicators. A relative path starts at this folder.
 # rules = ["local.rules"]
 # indicators = ["blocklist.txt"]
@@ -68,6 +72,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     indicators: tuple[str, ...] = ()
     rule_variables: dict[str, str] = msgspec.field(default_factory=dict)
     false_alarms_per_day: float = DEFAULT_BUDGET
+    history_days: Annotated[float, msgspec.Meta(ge=0)] = 30
+    history_gigabytes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 5
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
     allow: tuple[Allowance, ...] = ()
     destinations: dict[Annotated[str, msgspec.Meta(min_length=1)], Destination] = msgspec.field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The flows that a site has seen, in Parquet."""
