@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import polars as pl
 import pytest
 import urllib3
 from findings import START, found
@@ -24,6 +25,7 @@ from oddwire.site.drafts import Drafts
 from oddwire.site.folder import Site
 from oddwire.site.health import report_health
 from oddwire.site.store import Store
+from oddwire.synthetic import changes
 
 BEACON, AGAIN, SCAN = (
     group([finding])[0]
@@ -124,6 +126,19 @@ def test_it_follows_a_sensor(api):
     promise = api("promise")
     assert (promise["sensor"]["running"], promise["sensor"]["problems"]) == (True, [])
     assert promise["blind_spots"] == ["no DNS"]
+
+
+def test_a_host_has_its_flows_and_incidents(api, tmp_path):
+    flows = pl.concat(changes.upload(host, START, "192.0.2.1", 4e3) for host in ("10.0.0.5", "10.0.0.6"))
+    flows.with_columns(flow_id=pl.int_range(pl.len())).write_parquet(tmp_path / "flows.parquet")
+    oddwire.scan(tmp_path / "flows.parquet", site=api.site.folder)
+    host = api("hosts/192.0.2.1")
+    assert {peer["address"] for peer in host["peers"]} == {"10.0.0.5", "10.0.0.6"}
+    assert (host["at_home"], host["incident_count"], host["timeline"][0]["received"]) == (False, 2, 8000)
+    assert len(api("hosts/192.0.2.1/pictures")) == 3
+    assert {flow["src_ip"] for flow in api(f"incidents/{BEACON.id}/flows")["flows"]} == {"10.0.0.5"}
+    assert (api("hosts/192.0.2.9")["peers"], api("hosts/192.0.2.9/pictures")) == ([], [])
+    assert "nobody" in api("hosts/nobody", status=422)["detail"]
 
 
 def test_the_guards(api):

@@ -11,6 +11,7 @@ from oddwire.console.models import MOST_ROWS
 from oddwire.console.views import OpenDesk, drawing, heading, story
 from oddwire.outputs.report import plots_of
 from oddwire.records.allowances import Allowance
+from oddwire.site.history.reader import History
 from oddwire.site.listing import Filter, state_of
 
 routes = APIRouter()
@@ -41,6 +42,12 @@ def pictures(desk: OpenDesk, id: str) -> list[models.Picture]:
     shown, _ = desk.shown(id)
     with drawing:
         return [models.Picture(kind=kind, title=plot.title, url=plot.url) for kind, plot in plots_of(shown)]
+
+
+@routes.get("/incidents/{id}/flows")
+def flows(desk: OpenDesk, id: str) -> models.Flows:
+    rows = History(desk.site).of_incident(desk.shown(id)[0], MOST_ROWS + 1)
+    return models.Flows.model_validate({"flows": rows.head(MOST_ROWS).to_dicts(), "more": len(rows) > MOST_ROWS})
 
 
 @routes.put("/incidents/{id}/verdict")
@@ -75,5 +82,6 @@ def disallow(desk: OpenDesk, given: models.Entries) -> None:
 def proposals(desk: OpenDesk, count: Annotated[int, Query(ge=1, le=MOST_ROWS)] = 10) -> list[models.Proposal]:
     """The incidents that are most worth a verdict."""
     return [
-        models.Proposal(incident=heading(card, state_of(card)), reason=reason) for card, reason in desk.proposals(count)
+        models.Proposal(incident=heading(card, state_of(card)), reason=reason)
+        for card, reason in desk.proposals(count)
     ]

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import Event, Thread
 
 import uvicorn
 
@@ -23,10 +23,13 @@ from oddwire.errors import OddwireError
 from oddwire.notices.signals import without_sigpipe
 from oddwire.outputs.files import whole_file
 from oddwire.readers.inputs import PathLike
+from oddwire.site.folder import Site
+from oddwire.site.history.room import Room
+from oddwire.site.history.upkeep import roll_up_steps
 
 ADDRESS = "127.0.0.1"
 TOKEN_FILE, LINK_FILE = "console.token", "console.html"
-SECONDS_TO_FINISH = 2
+SECONDS_TO_FINISH, SECONDS_BETWEEN_UPKEEP = 2, 30
 
 log = logging.getLogger(__name__)
 
@@ -89,11 +92,22 @@ def running(site: PathLike, port: int) -> Iterator[Console]:
         _keep_private(desk.site.folder / LINK_FILE, f'<meta http-equiv="refresh" content="0;url={console.link}">')
         with without_sigpipe():
             thread.start()
+        (upkeep := Thread(target=_keep_history_fast, args=[desk.site, ending := Event()], daemon=True)).start()
         try:
             yield console
         finally:
             server.should_exit = True
+            ending.set()
             thread.join()
+            upkeep.join()
+
+
+def _keep_history_fast(site: Site, ending: Event) -> None:
+    """Scans store flows but leave their roll-ups to whoever will ask."""
+    while not ending.is_set():
+        with suppress(OddwireError, OSError):  # then answers are only slower
+            any(ending.is_set() for _ in roll_up_steps(Room(site)))
+        ending.wait(SECONDS_BETWEEN_UPKEEP)
 
 
 def _listening(port: int) -> socket.socket:
