@@ -23,7 +23,13 @@ from oddwire.site.folder import Site
 from oddwire.site.store import Part, Store
 
 INCIDENTS, FLOWS, DAYS = 100_000, 50_000_000, 30
-KINDS = {"beacon": 1, "password_guessing": 1, "exfiltration": 1, "web_attack": 1, "host_sweep": 50}  # with their targets
+KINDS = {
+    "beacon": 1,
+    "password_guessing": 1,
+    "exfiltration": 1,
+    "web_attack": 1,
+    "host_sweep": 50,
+}  # with their targets
 RECURRING = 0.1  # of the incidents are one beacon of the busiest host, so that one key settles them all
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from oddwire.site.folder import Site
-from oddwire.site.history.parts import LIVE, STORED, describe, encoded, seconds
+from oddwire.site.history.parts import LIVE, STORED, describe, encoded, folder_of, seconds
 from oddwire.site.history.query import Query
 from oddwire.site.history.reader import History
 from oddwire.site.history.room import MOST_ROWS, Room
@@ -81,7 +81,7 @@ def main(folder: str, flows: str = "50000000") -> None:
     if not Path(folder).exists():
         report("building", partial(build, folder, int(flows)))
     history = History(Site(folder))
-    count, size = history.extent()[0], sum(path.stat().st_size for path in Path(folder).glob("flows/*"))
+    count, size = history.extent()[0], sum(path.stat().st_size for path in folder_of(Site(folder)).iterdir())
     print(
         f"{count:,} flows, {size / count:.0f} bytes each; {history.peers(BUSIEST)['total'][0]:,} peers of the busiest"
     )

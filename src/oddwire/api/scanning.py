@@ -72,6 +72,7 @@ def scan(
         inputs, TABLES_TO_SCAN, options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0
     )
     batches = stage.batches(reader.batches()) if stage else reader.batches()
+    batches = visit.feed.passing(batches) if visit else batches
     result = analysed(reader, batches, [*DETECTORS, *stage.detectors] if stage else DETECTORS, home, visit)
     result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
     if report is not None:

@@ -1,4 +1,4 @@
-"""What a site adds to a scan: its settings, baseline and verdicts before, and its store and allow-list after."""
+"""What a site adds to a scan: its settings, baseline and verdicts before, and its stores and allow-list after."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ from oddwire.readers.inputs import PathLike
 from oddwire.records.incidents import Finding, Scan
 from oddwire.records.policy import require_budget
 from oddwire.site.folder import Site
+from oddwire.site.history.feeding import Feed
 from oddwire.site.knowledge import Knowledge
 from oddwire.site.store import Store
 
@@ -30,6 +31,7 @@ class SiteScan:
         if budget is not None and not self._judge:
             raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
+        self.feed = Feed(self._site)
 
     def paths(self, names: Iterable[str]) -> list[Path]:
         """A relative path in the settings starts at the site."""
@@ -45,6 +47,7 @@ class SiteScan:
             Store(database).add_judged_hours(self._judge.hours["window"].unique() if self._judge else ())
             knowledge = Knowledge(database, self.settings)
             changes = knowledge.changes.notice(self._judge.hours, knowledge.policy()) if self._judge else ()
+        self.feed.finish()
         shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)
         kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None
         return replace(scan, incidents=shown, allowed=allowed, promise=kept, changes=changes)

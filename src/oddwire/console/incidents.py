@@ -82,6 +82,5 @@ def disallow(desk: OpenDesk, given: models.Entries) -> None:
 def proposals(desk: OpenDesk, count: Annotated[int, Query(ge=1, le=MOST_ROWS)] = 10) -> list[models.Proposal]:
     """The incidents that are most worth a verdict."""
     return [
-        models.Proposal(incident=heading(card, state_of(card)), reason=reason)
-        for card, reason in desk.proposals(count)
+        models.Proposal(incident=heading(card, state_of(card)), reason=reason) for card, reason in desk.proposals(count)
     ]

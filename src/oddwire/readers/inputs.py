@@ -19,6 +19,7 @@ Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 STANDARD_INPUT = 0
 HEAD_SIZE = 1 << 16
+HISTORY_FOLDER = "oddwire-flows"  # a site's; among the inputs, it would bring their flows a second time
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _expand(path: PathLike) -> Iterator[Input]:
         yield Input(None, os.fstat(STANDARD_INPUT))
     elif stat.S_ISDIR(os.stat(path).st_mode):  # noqa: PTH116  Path("") would mean this folder
         for folder, folders, files in os.walk(path, onerror=_raise):
-            folders.sort()
+            folders[:] = sorted({*folders} - {HISTORY_FOLDER})
             for file in filter(Path.is_file, (Path(folder, name) for name in sorted(files))):
                 yield Input(file, file.stat(), from_folder=True)
     else:

@@ -12,10 +12,10 @@ from pathlib import Path
 import polars as pl
 
 from oddwire.outputs.files import whole_file
+from oddwire.readers.inputs import HISTORY_FOLDER
 from oddwire.records.tables import EPOCH, FLOWS
 from oddwire.site.folder import Site
 
-FOLDER = "flows"
 IDENTITY = ["start", "src_ip", "src_port", "dst_ip", "dst_port", "proto"]
 _COUNTS = ["src_packets", "dst_packets", "src_bytes", "dst_bytes"]
 STORED = pl.Schema(
@@ -63,7 +63,7 @@ class Part:
 
 
 def folder_of(site: Site) -> Path:
-    return site.folder / FOLDER
+    return site.folder / HISTORY_FOLDER
 
 
 def seconds(time: datetime) -> int:
