@@ -39,27 +39,34 @@ class PairSample:
     """The host pairs with the smallest hashes: a fair sample, whatever the order of the flows."""
 
     def __init__(self) -> None:
-        self._pairs = pl.DataFrame(schema={"src_ip": pl.String, "dst_ip": pl.String, "hash": pl.UInt64})
+        self.sample = pl.DataFrame(schema={"src_ip": pl.String, "dst_ip": pl.String, "hash": pl.UInt64})
+        self._inferred: tuple[Networks, Networks] | None = None
 
-    def add(self, rows: pl.DataFrame) -> None:
+    def add(self, rows: pl.DataFrame) -> bool:
+        """Say whether the sample changed."""
         pairs = rows.select(*ENDS, hash=ENDS[0].hash() ^ ENDS[1].hash(1)).drop_nulls()
-        if len(self._pairs) == SAMPLE_SIZE:
-            pairs = pairs.filter(pl.col("hash") < self._pairs["hash"].max())
-        self._pairs = own_strings(pl.concat([self._pairs, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash"))
+        if len(self.sample) == SAMPLE_SIZE:
+            pairs = pairs.filter(pl.col("hash") < self.sample["hash"].max())
+        if changed := len(pairs := pairs.filter(~pl.col("hash").is_in(self.sample["hash"].implode()))) > 0:
+            self.sample = own_strings(pl.concat([self.sample, pairs]).unique().bottom_k(SAMPLE_SIZE, by="hash"))
+            self._inferred = None
+        return changed
 
     def infer(self) -> tuple[Networks, Networks]:
         """Return the home networks, and those of them that the traffic shows."""
-        pairs = pl.DataFrame([as_numbers(self._pairs[end]) for end in ("src_ip", "dst_ip")])
-        numbers = pl.concat(pairs.iter_columns()).unique().sort().to_list()
-        private = [net for net in PRIVATE.members if _has_any(net, numbers)]
-        public = pairs.filter(~_touches(PRIVATE), ~_touches(NO_SINGLE_HOST))
-        public = public.select(src_ip=pl.min_horizontal(ENDS), dst_ip=pl.max_horizontal(ENDS)).unique()
-        is_ipv4 = IPV4.contain(ENDS[0])
-        centres = [
-            *_centres(public.filter(is_ipv4), IPV4_HOST_BITS),
-            *_centres(public.filter(~is_ipv4), IPV6_HOST_BITS),
-        ]
-        return Networks((*PRIVATE.members, *centres)), Networks((*private, *centres))
+        self._inferred = self._inferred or _inferred(self.sample)
+        return self._inferred
+
+
+def _inferred(sample: pl.DataFrame) -> tuple[Networks, Networks]:
+    pairs = pl.DataFrame([as_numbers(sample[end]) for end in ("src_ip", "dst_ip")])
+    numbers = pl.concat(pairs.iter_columns()).unique().sort().to_list()
+    private = [net for net in PRIVATE.members if _has_any(net, numbers)]
+    public = pairs.filter(~_touches(PRIVATE), ~_touches(NO_SINGLE_HOST))
+    public = public.select(src_ip=pl.min_horizontal(ENDS), dst_ip=pl.max_horizontal(ENDS)).unique()
+    is_ipv4 = IPV4.contain(ENDS[0])
+    centres = [*_centres(public.filter(is_ipv4), IPV4_HOST_BITS), *_centres(public.filter(~is_ipv4), IPV6_HOST_BITS)]
+    return Networks((*PRIVATE.members, *centres)), Networks((*private, *centres))
 
 
 def _has_any(network: Network, ordered: list[int]) -> bool:

@@ -35,7 +35,7 @@ ADDRESS = pl.col("address")
 def _servers(flows: pl.LazyFrame) -> pl.LazyFrame:
     port = pl.col("dst_port")
     return flows.filter(((pl.col("proto") == TCP) & (port != 53)) | (port == 443)).select(
-        address=pl.col("dst_ip").hash()
+        address=pl.col("dst_ip").hash(), last_start="start"
     )
 
 
@@ -44,7 +44,7 @@ SERVERS = Reduction(
     table="flows",
     rows=_servers,
     keys=("address",),
-    measures=(),
+    measures=(pl.max("last_start"),),
     cap=messages.MOST_ROWS,
     keep=lambda summary, room: summary.bottom_k(room, by=ADDRESS),
 )
