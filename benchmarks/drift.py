@@ -16,12 +16,13 @@ import polars as pl
 import oddwire
 from oddwire.api.learning import Student
 from oddwire.api.model_inputs import Tables, classes_in
-from oddwire.api.reading import TABLES_TO_SCAN, analysed, home_of, reader_of
+from oddwire.api.reading import TABLES_TO_SCAN, analysed, home_of, reading_of
 from oddwire.drift.noticing import changes_in, online_p_values
 from oddwire.drift.pulse import pulse_of
 from oddwire.drift.rhythm import Weeks
 from oddwire.evaluation.drift import TableWatch
 from oddwire.readers.inputs import find_inputs
+from oddwire.readers.reader import Reader
 from oddwire.synthetic.network import MONDAY, Network
 
 DAY = (pl.col("window") - MONDAY).dt.total_hours() / 24
@@ -32,7 +33,7 @@ SHUFFLES = range(10)
 def host_hours(network, days):
     with TemporaryDirectory() as folder:
         network.flows(days).write_parquet(path := Path(folder, "flows.parquet"))
-        reader, student = reader_of(find_inputs(path), TABLES_TO_SCAN, {}), Student()
+        reader, student = Reader(find_inputs(path), reading_of(TABLES_TO_SCAN, {})), Student()
         analysed(reader, reader.batches(), [], home_of(()), student)
     return student.lesson.seen.hours
 

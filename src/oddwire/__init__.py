@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.api.training import *  # noqa: F403
     from oddwire.api.verdicts import *  # noqa: F403
+    from oddwire.api.watching import watch as watch
     from oddwire.conformal.estimator import ConformalDetector as ConformalDetector
     from oddwire.console.serving import serve as serve
     from oddwire.console.serving import serve_demo as serve_demo
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from oddwire.records.incidents import Scan as Scan
     from oddwire.records.inspection import Inspection as Inspection
     from oddwire.records.learning import Status as Status
+    from oddwire.records.sensor import Update as Update
     from oddwire.records.settings import FlowSettings as FlowSettings
     from oddwire.records.severity import Severity as Severity
 
@@ -53,6 +55,8 @@ _EXPORTS = {
     "api.samples": ("read_samples", "write_streams"),
     "api.scanning": ("demo", "scan"),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
+    "api.watching": ("watch",),
+    "records.sensor": ("Update",),
     "conformal.estimator": ("ConformalDetector",),
     "console.serving": ("serve", "serve_demo"),
     "errors": ("OddwireError", "OddwireWarning"),

@@ -125,7 +125,7 @@ def test_a_flood_stays_within_the_cap_and_pushes_out_no_scan(tmp_path_factory, f
     flood = flood.with_columns(src_ip=many) if forged else flood.with_columns(dst_ip=many)
     fold = Fold(replace(ATTEMPTS, cap=8000))
     for table in (flows, *flood.iter_slices(5000)):
-        fold.add(table)
+        fold.add(fold.reduction.summarise(table))
     assert len(fold.summary()) <= 8000 < fold.evicted
     anchors = {finding.anchor for finding in findings(port_scan.DETECTOR, {ATTEMPTS: fold.summary()})}
     assert anchors == {finding.anchor for finding in findings_in(port_scan.DETECTOR, {"flows": flows})}

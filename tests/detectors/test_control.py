@@ -112,7 +112,7 @@ def test_a_full_summary_keeps_the_calls_to_rare_places(traffic, save):
         src_ip=pl.format("10.9.{}.{}", number // 256, number % 256), dst_ip=pl.lit(SERVER)
     )
     fold = Fold(replace(CALLS, cap=1000))
-    fold.add(pl.concat([flows, crowd]))
+    fold.add(fold.reduction.summarise(pl.concat([flows, crowd])))
     assert len(fold.summary()) <= 1000 < fold.evicted
     assert len(fold.summary().filter(pl.col("target") != SERVER)) == len(flows)
 

@@ -66,7 +66,7 @@ def test_a_flood_that_outgrows_the_cap_keeps_its_count(traffic, save):
     floods.syn_flood(traffic)
     fold = Fold(replace(SURGES, cap=400))
     for part in oddwire.flows(save(traffic.pcap())).with_columns(final=pl.lit(True)).iter_slices(300):
-        fold.add(part)
+        fold.add(fold.reduction.summarise(part))
     (found,) = flood.score(Scene(PRIVATE, {SURGES: fold.summary()}))
     assert len(fold.summary()) <= 400
     assert (found.flow_count, found.summary[:9]) == (1500, "More than")

@@ -54,6 +54,6 @@ def test_hits_on_frames_without_addresses_make_no_incident(save):
 def test_a_storm_pushes_out_no_other_rule(save):
     storm = [alert("Storm", 1, target=f"192.0.2.{n}", minute=5) for n in range(200)]
     fold = Fold(replace(HITS, cap=20))
-    fold.add(oddwire.flows(save("".join([alert("Rare", 2), *storm])), table="alerts"))
+    fold.add(fold.reduction.summarise(oddwire.flows(save("".join([alert("Rare", 2), *storm])), table="alerts")))
     assert "Rare" in fold.summary()["signature"]
     assert fold.evicted == 191

@@ -40,7 +40,7 @@ def incidents(model, batches):
     fold = Fold(ALARMS)
     for batch in stage.batches({"flows": rows.drop("label")} for rows in batches):
         if ALARMS.table in batch:
-            fold.add(batch[ALARMS.table])
+            fold.add(fold.reduction.summarise(batch[ALARMS.table]))
     return group(stage.detectors[0].score(Scene(Networks(()), {ALARMS: fold.summary()})))
 
 

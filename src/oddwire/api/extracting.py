@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 import polars as pl
 
 from oddwire.api.arguments import names_of
-from oddwire.api.reading import ReadOptions, reader_of
+from oddwire.api.reading import ReadOptions, reading_of
 from oddwire.api.scanning import scan
 from oddwire.api.traffic import EXPORTED_TABLES
 from oddwire.engine.picking import incident_frames, incident_rows
@@ -18,6 +18,7 @@ from oddwire.outputs.tables import WRITERS, writer_for
 from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import ORIGINAL
 from oddwire.readers.inputs import Input, PathLike, Paths, find_inputs
+from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Incident
 
 CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
@@ -67,11 +68,11 @@ def _find(prefix: str, paths: Paths, options: dict[str, Any]) -> Incident:
 
 def _write(incident: Incident, inputs: list[Input], options: ReadOptions, path: Path, file: BinaryIO) -> Extracted:
     as_table = path.suffix.lower() in WRITERS
-    reader = reader_of(inputs, EXPORTED_TABLES, options, lines=not as_table)
+    reader = Reader(inputs, reading_of(EXPORTED_TABLES, options, lines=not as_table))
     if not as_table and (captures := reader.inputs_in(CAPTURE)):
         from oddwire.outputs.captures import write_capture
 
-        if frames := incident_frames(incident, reader_of(captures, ["flows"], options)):
+        if frames := incident_frames(incident, Reader(captures, reading_of(["flows"], options))):
             write_capture(frames, file, pcapng=path.suffix.lower() == ".pcapng")
             return Extracted(len(frames.numbers), "packet")
     if not (tables := incident_rows(incident, reader)):

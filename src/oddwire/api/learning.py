@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Unpack
 
-from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
+from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, reading_of
+from oddwire.api.setup import Setup
 from oddwire.baseline.fitting import Lesson, screened
-from oddwire.baseline.observing import HOURS_A_DAY, conversations, observe
+from oddwire.baseline.observing import HOURS_A_DAY
 from oddwire.baseline.promise import promise
 from oddwire.baseline.summaries import REDUCTIONS
 from oddwire.detectors import DETECTORS
@@ -16,6 +17,7 @@ from oddwire.detectors.contract import Scene
 from oddwire.errors import OddwireError
 from oddwire.incidents.grouping import group
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.readers.reader import Reader
 from oddwire.records.cards import Card
 from oddwire.records.changes import Change
 from oddwire.records.incidents import Finding, Incident
@@ -43,8 +45,7 @@ class Student:
     reductions = REDUCTIONS
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
-        self.talk = conversations(scene, findings)
-        self.lesson = Lesson(observe(scene, self.talk), tuple(findings))
+        self.lesson, self.talk = Lesson.of(scene, findings)
         return ()
 
 
@@ -61,23 +62,16 @@ def learn(
     The hours after an abrupt change are held back, until `accept_change` takes them in.
     """
     inputs, opened, student = find_inputs(paths), Site(site, create=True), Student()
-    settings = opened.settings()
-    reader = reader_of(inputs, TABLES_TO_SCAN, {"timezone": settings.timezone, **options})
-    read = analysed(
-        reader, reader.batches(), DETECTORS, home_of(home_net or settings.home_networks), student
-    ).inspection
+    settings, setup = opened.settings(), Setup(home_net, options=options).at(opened)
+    reader = Reader(inputs, reading_of(TABLES_TO_SCAN, setup.options))
+    read = analysed(reader, reader.batches(), DETECTORS, setup.home, student).inspection
     if not read.flows:
         raise OddwireError("a baseline is learnt from flows, and the input has none")
     if student.lesson.seen.hours.is_empty():
         raise OddwireError("no home host did anything but attack in this input; --home-net names your networks")
     with opened.writing() as database:
         knowledge, findings = Knowledge(database, settings), student.lesson.findings
-        with knowledge.guarded():
-            knowledge.lessons.add(student.lesson)
-            changes = knowledge.changes.notice(student.lesson.seen.hours, knowledge.policy())
-            if accept_change:
-                knowledge.changes.accept()
-                changes = tuple(replace(change, held=False) for change in changes)
+        changes = knowledge.learn(student.lesson, accept_change)
         judge, store = knowledge.judge(), Store(database)
         left_out = [*compress(findings, screened(findings, knowledge.policy()))]
         odd = group(judge.suspects(student.lesson.seen, student.talk, left_out) if judge else ())

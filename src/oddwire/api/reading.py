@@ -12,7 +12,6 @@ from oddwire.engine.analysis import Analysis, Reviewer
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import Matcher, Progress, Reading
-from oddwire.readers.inputs import Input
 from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
 from oddwire.records.inspection import Inspection
@@ -48,15 +47,14 @@ def home_of(networks: str | Iterable[str]) -> Networks | None:
     return home if home.members else None
 
 
-def reader_of(
-    inputs: list[Input],
+def reading_of(
     tables: Iterable[str],
     options: ReadOptions,
     labels: bool = False,
     matcher: Matcher | None = None,
     lines: bool = False,
     payload_bytes: int = 0,
-) -> Reader:
+) -> Reading:
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     flow, log = (
@@ -66,8 +64,7 @@ def reader_of(
     tables = {*tables, *(matcher.tables if matcher else ())}
     if payload_bytes:
         flow, tables = replace(flow, payload_bytes=payload_bytes), {*tables, "payloads"}  # type: ignore[arg-type]
-    reading = Reading(flow, log, frozenset(tables), labels, matcher, lines, progress=options.get("progress"))  # type: ignore[arg-type]
-    return Reader(inputs, reading)
+    return Reading(flow, log, frozenset(tables), labels, matcher, lines, progress=options.get("progress"))  # type: ignore[arg-type]
 
 
 def _why_nothing(read: Inspection) -> str:

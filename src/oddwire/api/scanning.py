@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Unpack
 
 from oddwire.api.arguments import as_typed, names_of
-from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, home_of, reader_of
+from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, reading_of
 from oddwire.api.reporting import check_report, is_foreign, write_report
+from oddwire.api.setup import Setup
 from oddwire.detectors import DETECTORS
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
+from oddwire.readers.reader import Reader
 from oddwire.records.incidents import Scan
 
 if TYPE_CHECKING:
@@ -47,33 +49,28 @@ def scan(
     typed += as_typed(model=model, false_alarm_rate=false_alarm_rate, **options)
     if report is not None:
         check_report(report, names)
-    inputs, visit, matcher, stage = find_inputs(names), None, None, None
+    inputs, visit, stage = find_inputs(names), None, None
+    setup = Setup(home_net, rules, indicators, rule_variables or {}, options)
     if site is not None:
         from oddwire.api.site_scan import SiteScan
 
-        settings = (visit := SiteScan(site, false_alarms_per_day)).settings
-        home_net, options = home_net or settings.home_networks, {"timezone": settings.timezone, **options}
-        rules, indicators = rules or visit.paths(settings.rules), indicators or visit.paths(settings.indicators)
-        rule_variables = {**settings.rule_variables, **(rule_variables or {})}
+        setup = setup.at((visit := SiteScan(site, false_alarms_per_day)).site)
     elif false_alarms_per_day is not None:
         raise OddwireError("a budget needs a baseline; make one with oddwire learn, and name its --site")
-    home = home_of(home_net)
-    if rules or indicators:
-        from oddwire.matching.matcher import RuleMatcher
-
-        matcher = RuleMatcher(rules, indicators, rule_variables or {}, home)
+    matcher = setup.matcher()
     if model is not None:
         from oddwire.api.model_scan import stage_of
 
         stage = stage_of(model, false_alarm_rate)
     elif false_alarm_rate is not None:
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
-    reader = reader_of(
-        inputs, TABLES_TO_SCAN, options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0
+    reader = Reader(
+        inputs,
+        reading_of(TABLES_TO_SCAN, setup.options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0),
     )
     batches = stage.batches(reader.batches()) if stage else reader.batches()
     batches = visit.feed.passing(batches) if visit else batches
-    result = analysed(reader, batches, [*DETECTORS, *stage.detectors] if stage else DETECTORS, home, visit)
+    result = analysed(reader, batches, [*DETECTORS, *stage.detectors] if stage else DETECTORS, setup.home, visit)
     result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
     if report is not None:
         write_report(result, report)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from oddwire.baseline.following import as_shown
 from oddwire.baseline.observing import observed_days
@@ -23,9 +22,9 @@ class SiteScan:
     def __init__(self, folder: PathLike, budget: float | None) -> None:
         if budget is not None:
             require_budget(budget)
-        self._site = Site(folder, create=True)
-        self.settings = self._site.settings()
-        with self._site.writing() as database:
+        self.site = Site(folder, create=True)
+        self.settings = self.site.settings()
+        with self.site.writing() as database:
             knowledge = Knowledge(database, self.settings)
             self._verdicts, self._judge = knowledge.verdicts.standing(), knowledge.judge(budget)
         if budget is not None and not self._judge:
@@ -33,15 +32,11 @@ class SiteScan:
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
         self.feed = Feed(self._site)
 
-    def paths(self, names: Iterable[str]) -> list[Path]:
-        """A relative path in the settings starts at the site."""
-        return [self._site.folder / Path(name).expanduser() for name in names]
-
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
         return self._judge.review(findings, scene) if self._judge else findings
 
     def keep(self, scan: Scan) -> Scan:
-        with self._site.writing() as database:
+        with self.site.writing() as database:
             Store(database).add_home_networks(scan.inspection.home_networks)
             Store(database).add(scan)
             Store(database).add_judged_hours(self._judge.hours["window"].unique() if self._judge else ())

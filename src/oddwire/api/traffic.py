@@ -7,7 +7,7 @@ from typing import BinaryIO, Unpack
 
 import polars as pl
 
-from oddwire.api.reading import ReadOptions, analysed, home_of, reader_of, warn_of
+from oddwire.api.reading import ReadOptions, analysed, home_of, reading_of, warn_of
 from oddwire.engine import runs
 from oddwire.errors import OddwireError, require_choice
 from oddwire.outputs.files import whole_file
@@ -24,7 +24,7 @@ EXPORTED_TABLES = [name for name in TABLES if name != "payloads"]
 
 def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
-    reader = reader_of(find_inputs(paths), EXPORTED_TABLES, options)
+    reader = Reader(find_inputs(paths), reading_of(EXPORTED_TABLES, options))
     return analysed(reader, reader.batches(), (), home_of(home_net)).inspection
 
 
@@ -40,7 +40,7 @@ def flows(
 
     `features="kdd"` gives KDD's columns for each flow. `labels` adds a column with the log's own verdicts.
     """
-    reader = reader_of(find_inputs(paths), [_exported(table)], options, labels)
+    reader = Reader(find_inputs(paths), reading_of([_exported(table)], options, labels))
     batches, _ = _export(reader, table, features)
     rows = runs.whole_table(batches)
     warn_of(reader.inspection())
@@ -49,7 +49,7 @@ def flows(
 
 def payloads(paths: Paths, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     """Return the first payload bytes of each direction of each flow. Join them to `flows` on `flow_id`."""
-    reader = reader_of(find_inputs(paths), ["payloads"], options)
+    reader = Reader(find_inputs(paths), reading_of(["payloads"], options))
     rows = runs.whole_table(runs.table_batches(reader, "payloads"))
     warn_of(reader.inspection())
     return rows
@@ -69,7 +69,7 @@ def write_flows(
     An open binary stream gets CSV.
     """
     inputs = find_inputs(paths)
-    reader = reader_of(inputs, [_exported(table)], options, labels)
+    reader = Reader(inputs, reading_of([_exported(table)], options, labels))
     batches, schema = _export(reader, table, features)
     if isinstance(output, str | os.PathLike):
         with whole_file(Path(output), [source.status for source in inputs]) as file:

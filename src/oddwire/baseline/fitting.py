@@ -12,8 +12,18 @@ from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.calibration import Calibration, ranks_of
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.likeness import ALERT_SCORE, Precedents, routines, score_of
-from oddwire.baseline.observing import HABIT, HOURS_A_DAY, UNIT, Observations, acting_hours, observed_days
+from oddwire.baseline.observing import (
+    HABIT,
+    HOURS_A_DAY,
+    UNIT,
+    Observations,
+    acting_hours,
+    conversations,
+    observe,
+    observed_days,
+)
 from oddwire.baseline.scoring import COLUMNS, Scorer, block_length, block_of, with_novelties
+from oddwire.detectors.contract import Scene
 from oddwire.incidents.allowing import are_allowed
 from oddwire.records.incidents import Finding
 from oddwire.records.policy import Policy
@@ -34,6 +44,12 @@ class Lesson:
 
     seen: Observations
     findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, scene: Scene, findings: Sequence[Finding]) -> tuple["Lesson", pl.DataFrame]:
+        """Also give the conversations behind it."""
+        talk = conversations(scene, findings)
+        return cls(observe(scene, talk), tuple(findings)), talk
 
 
 def screened(findings: Sequence[Finding], policy: Policy) -> list[bool]:

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import clustering, console, health, labels, learning, models, samples, sites, traffic
+from oddwire.cli import clustering, console, health, labels, learning, models, samples, sites, traffic, watching
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.add_typer(traffic.commands)
+app.add_typer(watching.commands)
 app.add_typer(sites.commands)
 app.add_typer(health.commands)
 app.add_typer(console.commands)

@@ -56,10 +56,7 @@ def _read_options(
     }
 
 
-def _scan_options(
-    site: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder of a site, with its settings and its incidents.")
-    ] = None,
+def _detection_options(
     false_alarms_per_day: Annotated[
         float | None, typer.Option(metavar="N", help="The budget for a site with a baseline; else its setting, or 1.")
     ] = None,
@@ -75,6 +72,20 @@ def _scan_options(
     rule_var: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable of the rules. May repeat.")
     ] = None,
+) -> dict[str, Any]:
+    return {
+        "false_alarms_per_day": false_alarms_per_day,
+        "home_net": home_net or (),
+        "rules": rules or (),
+        "indicators": indicators or (),
+        "rule_variables": {name: value for name, _, value in (text.partition("=") for text in rule_var or ())},
+    }
+
+
+def _scan_options(
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder of a site, with its settings and its incidents.")
+    ] = None,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also judge each flow with a model trained on flows.")
     ] = None,
@@ -82,16 +93,7 @@ def _scan_options(
         float | None, typer.Option(metavar="RATE", help="The share of normal flows on which the model may alarm.")
     ] = None,
 ) -> dict[str, Any]:
-    return {
-        "site": site,
-        "false_alarms_per_day": false_alarms_per_day,
-        "home_net": home_net or (),
-        "rules": rules or (),
-        "indicators": indicators or (),
-        "rule_variables": {name: value for name, _, value in (text.partition("=") for text in rule_var or ())},
-        "model": model,
-        "false_alarm_rate": false_alarm_rate,
-    }
+    return {"site": site, "model": model, "false_alarm_rate": false_alarm_rate}
 
 
 def _sharing(group: Callable[..., dict[str, Any]], command: Callable[..., None]) -> Callable[..., None]:
@@ -110,4 +112,5 @@ def _sharing(group: Callable[..., dict[str, Any]], command: Callable[..., None])
 
 
 reads_traffic = partial(_sharing, _read_options)
-finds_incidents = partial(_sharing, _scan_options)
+finds_incidents = partial(_sharing, _detection_options)
+scans = partial(_sharing, _scan_options)

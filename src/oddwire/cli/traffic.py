@@ -9,7 +9,7 @@ import typer
 import oddwire
 from oddwire.cli.notes import note, progress_bar
 from oddwire.cli.output_options import Format, FormatOption, ReportFile, ScanFormatOption, TableFile, show_scan
-from oddwire.cli.reading import HomeNet, finds_incidents, reads_traffic
+from oddwire.cli.reading import HomeNet, finds_incidents, reads_traffic, scans
 from oddwire.errors import OddwireError
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -29,6 +29,7 @@ DEMO_REPORT = "oddwire-demo"
 @commands.command()
 @reads_traffic
 @finds_incidents
+@scans
 def scan(
     inputs: Inputs,
     output_format: ScanFormatOption = Format.TABLE,
@@ -89,6 +90,7 @@ def flows(
 @commands.command()
 @reads_traffic
 @finds_incidents
+@scans
 def extract(
     incident: Annotated[str, typer.Argument(metavar="ID", help="An incident's id, or enough of its start.")],
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="The files and folders that were scanned.")],

@@ -1,7 +1,7 @@
 """The mergeable stage's memory: all that is kept of the batches."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from typing import TypeAlias
 
@@ -32,9 +32,14 @@ class Summaries:
         self._waiting: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
         self.counts: Counter[str] = Counter()
         """Each table's rows, and the `CARRYING` and `ONE_SIDED` connections."""
+        self.tentative: Batch = {}
+        """What is still open, as if it had ended. It is in the scene, but is not kept."""
         self.on_piece: Callable[[Piece], object] = lambda piece: None
 
     def add(self, batch: Batch) -> None:
+        if "flows" in batch and "flows" in self.tentative:
+            ended = pl.col("flow_id").is_in(batch["flows"].filter("final")["flow_id"].implode())
+            self.tentative = {**self.tentative, "flows": self.tentative["flows"].filter(~ended)}
         for name, table in batch.items():
             self.counts[name] += len(table)
             self._waiting[name].append(table)
@@ -54,17 +59,24 @@ class Summaries:
         for name, rows in pieces:
             (self._pairs if name == PAIRS else self._folds[name]).add(rows)
 
-    def forget(self, before: datetime) -> None:
+    def forget(self, before: datetime, only: Collection[Reduction] = ()) -> None:
         self.flush()
         for fold in self._folds.values():
-            fold.forget(before)
+            if not only or fold.reduction in only:
+                fold.forget(before)
 
     def scene(self) -> tuple[Scene, Networks]:
         """Also give those of the home networks that the traffic shows."""
         self.flush()
         home, shown = (self._home, self._home) if self._home else self._pairs.infer()
-        folds = (fold for fold in self._folds.values() if self.counts[fold.reduction.table])
-        return Scene(home, {fold.reduction: fold.summary() for fold in folds}), shown
+        summaries = {}
+        for fold in self._folds.values():
+            reduction = fold.reduction
+            if len(rows := self.tentative.get(reduction.table, pl.DataFrame())):
+                summaries[reduction] = reduction.merge([fold.summary(), reduction.summarise(rows)])
+            elif self.counts[reduction.table]:
+                summaries[reduction] = fold.summary()
+        return Scene(home, summaries), shown
 
     def evicted(self) -> Counter[str]:
         return +Counter({name: fold.evicted for name, fold in self._folds.items()})

@@ -1,5 +1,6 @@
 """Incidents as alerts in the Elastic Common Schema. What it has no field for is under `oddwire`."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from importlib.metadata import version
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from oddwire.outputs.json_lines import as_lines, without_gaps
-from oddwire.records.incidents import Incident, Scan
+from oddwire.records.incidents import Incident
 from oddwire.records.protocols import ICMPV6, PROTOCOL_NAMES
 from oddwire.records.severity import Severity
 from oddwire.records.techniques import TECHNIQUES, page_of
@@ -67,5 +68,5 @@ def _event(incident: Incident) -> dict[str, Any]:
     }
 
 
-def render(scan: Scan) -> str:
-    return as_lines(without_gaps(_event(incident)) for incident in scan)
+def render(incidents: Sequence[Incident]) -> str:
+    return as_lines(without_gaps(_event(incident)) for incident in incidents)

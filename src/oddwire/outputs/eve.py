@@ -1,10 +1,11 @@
 """Incidents as the alert events of Suricata's EVE JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 from zlib import crc32
 
 from oddwire.outputs.json_lines import as_lines, without_gaps
-from oddwire.records.incidents import Incident, Scan
+from oddwire.records.incidents import Incident
 from oddwire.records.protocols import ICMPV6, PROTOCOL_NAMES
 from oddwire.records.severity import Severity
 
@@ -44,5 +45,5 @@ def _event(incident: Incident) -> dict[str, Any]:
     }
 
 
-def render(scan: Scan) -> str:
-    return as_lines(without_gaps(_event(incident)) for incident in scan)
+def render(incidents: Sequence[Incident]) -> str:
+    return as_lines(without_gaps(_event(incident)) for incident in incidents)

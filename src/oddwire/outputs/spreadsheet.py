@@ -1,11 +1,12 @@
 """Incidents as CSV, one to a row."""
 
 import io
+from collections.abc import Sequence
 
 import polars as pl
 
 from oddwire.outputs.tables import write_csv
-from oddwire.records.incidents import Scan
+from oddwire.records.incidents import Incident
 from oddwire.records.tables import TIME
 
 OF_INCIDENT = pl.Schema(
@@ -20,9 +21,13 @@ OF_INCIDENT = pl.Schema(
 OF_FIRST_FINDING = ("usual", "could_be")
 
 
-def render(scan: Scan) -> str:
-    rows = pl.DataFrame({name: [getattr(incident, name) for incident in scan] for name in OF_INCIDENT}, OF_INCIDENT)
+def render(incidents: Sequence[Incident]) -> str:
+    rows = pl.DataFrame(
+        {name: [getattr(incident, name) for incident in incidents] for name in OF_INCIDENT}, OF_INCIDENT
+    )
     for name in OF_FIRST_FINDING:
-        rows = rows.hstack([pl.Series(name, [getattr(incident.findings[0], name) for incident in scan], pl.String)])
+        rows = rows.hstack(
+            [pl.Series(name, [getattr(incident.findings[0], name) for incident in incidents], pl.String)]
+        )
     write_csv([rows], rows.schema, file := io.BytesIO())
     return file.getvalue().decode()

@@ -14,6 +14,7 @@ from oddwire.outputs.phrases import account, next_step, parties, period
 from oddwire.outputs.promises import how_odd, kept_promise
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
+from oddwire.records.sensor import News, Update
 from oddwire.records.severity import Severity
 from oddwire.records.techniques import titled
 from oddwire.records.wording import counted
@@ -53,7 +54,7 @@ def _ruling(incident: Incident) -> str | None:
     return f"{'a related incident, ' * (verdict.incident != incident.id)}{verdict}{beyond}"
 
 
-def _incident(incident: Incident, scan: Scan) -> Group:
+def _incident(incident: Incident, scan: Scan | None = None) -> Group:
     lead, *others = incident.findings
     also = [*dict.fromkeys(finding.summary for finding in others)]
     if len(also) > MOST_ALSO + 1:
@@ -66,7 +67,7 @@ def _incident(incident: Incident, scan: Scan) -> Group:
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
-        ("Next", next_step(incident, scan) if incident.severity.is_alert else None),
+        ("Next", next_step(incident, scan) if scan and incident.severity.is_alert else None),
     ]
     body = Group(Text(printable(incident.summary)), labelled([(label, text) for label, text in details if text]))
     return Group(_heading(incident), Padding.indent(body, 2), "")
@@ -86,6 +87,16 @@ def _verdict(scan: Scan) -> tuple[list[Group], str, list[tuple[str, str]]]:
 def print_headings(incidents: Sequence[Incident]) -> None:
     if incidents:
         print_parts(*(Text.assemble(f"  {incident.id}  ", _heading(incident)) for incident in incidents))
+
+
+def print_update(update: Update) -> None:
+    """Only a new alert is told in full."""
+    incident = update.incident
+    if update.news is News.NEW and incident.severity.is_alert:
+        print_parts(_incident(incident))
+    else:
+        body = [] if update.news is News.WITHDRAWN else [Padding.indent(Text(printable(incident.summary)), 2)]
+        print_parts(Text.assemble((f"{update.news} {incident.id}  ", "dim"), _heading(incident)), *body, "")
 
 
 def print_proposal(incident: Incident, reason: str) -> None:

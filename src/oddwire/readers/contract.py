@@ -64,6 +64,20 @@ class Ledger:
         self.first_seen, self.last_seen = min(known, default=None), max(known, default=None)
 
 
+@dataclass
+class Carry:
+    """The rows that readers hold back from one slice of a live input to the next, since more may belong with them."""
+
+    held: dict[str, pl.DataFrame] = field(default_factory=dict)
+    ending: bool = False
+    """Set once a slice is read. What a reader gives from then on is still held, and so is only tentative."""
+
+    def keep(self, name: str, rows: pl.DataFrame | None) -> None:
+        self.ending = True
+        if rows is not None:
+            self.held[name] = rows
+
+
 class Tap(Protocol):
     """Sees every packet on its way into a meter, and adds batches of its own."""
 
@@ -99,6 +113,7 @@ class Reading:
     """Whether rows that are one line each should carry the columns of `ORIGINAL`."""
     ledger: Ledger = field(default_factory=Ledger)
     progress: Progress | None = None
+    carry: Carry | None = None
     total_bytes: int | None = None
     _bytes_done: int = 0
 

@@ -62,3 +62,6 @@ class LogSettings:
             raise OddwireError(f"{self.timezone!r} is not a time zone; write one like Europe/Prague") from None
         if self.year is not None and not 1970 <= self.year <= 9999:
             raise OddwireError(f"the year must be between 1970 and 9999, not {self.year}")
+
+
+BATCH_SECONDS, BATCH_RECORDS = 1.0, 5_000_000  # a sensor scores at whichever comes first

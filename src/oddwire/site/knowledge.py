@@ -10,9 +10,10 @@ from typing import Any
 
 from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
-from oddwire.baseline.fitting import HOURS_REMEMBERED, fit
+from oddwire.baseline.fitting import HOURS_REMEMBERED, Lesson, fit
 from oddwire.baseline.judging import Judge
 from oddwire.errors import OddwireError
+from oddwire.records.changes import Change
 from oddwire.records.policy import Policy
 from oddwire.site.changes import Changes
 from oddwire.site.documents import packed, unpacked
@@ -28,12 +29,12 @@ Fit = tuple[object, ...]  # a row of the table
 
 class Knowledge:
     def __init__(self, database: Connection, settings: Settings, keep: Callable[[Fit], None] | None = None) -> None:
-        self.database, self._settings, self._keep = database, settings, keep or partial(_keep, database)
+        self.database, self.settings, self._keep = database, settings, keep or partial(_keep, database)
         self.lessons, self.verdicts, self.changes = Lessons(database), Verdicts(database), Changes(database)
 
     def policy(self) -> Policy:
         (seed,) = self.database.execute("SELECT seed FROM secret").fetchone()
-        settings = self._settings
+        settings = self.settings
         return Policy(
             budget=settings.false_alarms_per_day,
             groups=settings.groups,
@@ -54,6 +55,20 @@ class Knowledge:
             basis, fit(self.lessons.remembered(HOURS_REMEMBERED, held), policy)
         )
         return Judge(baseline, replace(policy, budget=budget or policy.budget))
+
+    def stamp(self) -> object:
+        """It differs whenever `judge` or the verdicts may, and costs little."""
+        verdicts = self.database.execute("SELECT count(*), total(undone) FROM verdicts").fetchone()
+        return verdicts, self.lessons.notes(), self.changes.held_from(), self.settings
+
+    def learn(self, lesson: Lesson, accept_change: bool = False) -> tuple[Change, ...]:
+        """Return the changes that it brings to light."""
+        with self.guarded():
+            self.lessons.add(lesson)
+            changes = self.changes.notice(lesson.seen.hours, self.policy())
+            if accept_change:
+                self.changes.accept()
+        return tuple(replace(change, held=change.held and not accept_change) for change in changes)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

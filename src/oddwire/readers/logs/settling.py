@@ -5,17 +5,19 @@ from datetime import timedelta
 
 import polars as pl
 
+from oddwire.readers.contract import Carry
 from oddwire.records.tables import own_strings
 
 MOST_HELD = 100_000
+CARRIED = "unsettled"
 
 
 class Settling:
     """A group of rows is settled once the log has gone on for `quiet` after the group's last `time`."""
 
-    def __init__(self, by: Sequence[str], quiet: timedelta) -> None:
-        self._by, self._quiet = by, quiet
-        self._held: list[pl.DataFrame] = []
+    def __init__(self, by: Sequence[str], quiet: timedelta, carry: Carry | None) -> None:
+        self._by, self._quiet, self._carry = by, quiet, carry
+        self._held = [carry.held[CARRIED]] if carry and CARRIED in carry.held else []
 
     def add(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the settled rows, each group in the log's order."""
@@ -29,4 +31,6 @@ class Settling:
 
     def rest(self) -> list[pl.DataFrame]:
         held, self._held = self._held, []
+        if self._carry:
+            self._carry.keep(CARRIED, next(iter(held), None))
         return held

@@ -63,7 +63,8 @@ LONGEST_LOGIN = timedelta(minutes=10)  # sshd allows two by default; later, the 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
     ledger = reading.ledger
     for source in inputs:
-        clock, settling, lines = Clock(source, reading.log_settings), Settling(CONNECTION, LONGEST_LOGIN), 0
+        clock, lines = Clock(source, reading.log_settings), 0
+        settling = Settling(CONNECTION, LONGEST_LOGIN, reading.carry)
         for chunk in chunks(source, reading):
             rows = Rows.of_lines(chunk, ledger, blank=BLANK)
             rows.reject(~pl.col(TEXT).str.contains(SYSLOG), MALFORMED)
@@ -73,8 +74,8 @@ def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
                 yield _logins(settling.add(_attempts(rows, clock)), ledger)
             else:
                 rows.ignore_all(not_needed("logins"))
-        yield from (_logins(rest, ledger) for rest in settling.rest())
-        if not lines:
+        yield from (_logins(rest, Ledger() if reading.carry else ledger) for rest in settling.rest())
+        if not (lines or reading.carry):
             ledger.skipped_files[source.name] = "is a system log with no lines from sshd"
 
 

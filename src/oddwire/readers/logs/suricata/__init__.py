@@ -35,7 +35,7 @@ def is_eve(head: bytes) -> bool:
 
 
 def _read(inputs: Sequence[Input], reading: Reading) -> Iterator[Batch]:
-    exchanges, arp = Settling(dns.EXCHANGE, dns.LONGEST_WAIT), Pairing(reading)
+    exchanges, arp = Settling(dns.EXCHANGE, dns.LONGEST_WAIT, reading.carry), Pairing(reading)
     for event, rows in _events(inputs, reading):
         if event is ARP:
             yield from arp.add(rows)

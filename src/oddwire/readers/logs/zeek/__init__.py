@@ -11,7 +11,7 @@ from oddwire.errors import printable
 from oddwire.readers.ahead import ahead
 from oddwire.readers.contract import Format, Reading
 from oddwire.readers.inputs import Input, head_of
-from oddwire.readers.logs.zeek.interim import INTERIM_NAME, Interim
+from oddwire.readers.logs.zeek.interim import INTERIM_NAME, SUPERSEDED, Interim
 from oddwire.readers.logs.zeek.kinds import COMMON, TEXT, Fields, Kind
 from oddwire.readers.logs.zeek.objects import Style, style_of
 from oddwire.readers.logs.zeek.tsv import Header, blocks, headers_in
@@ -55,7 +55,10 @@ class _Logs:
                     by_path = pl.col("path").str.contains(INTERIM_NAME.pattern) if "path" in table else None
                     table = interim.sift(kind.table, table, pl.coalesce(by_path, is_open))
                 yield {kind.table: table}
-        yield from interim.still_open()
+        if self._reading.carry:  # a sensor waits for each connection's last row
+            self._ledger.skip(SUPERSEDED, sum(len(rows) for batch in interim.still_open() for rows in batch.values()))
+        else:
+            yield from interim.still_open()
 
     def _parsed(self) -> Iterator[tuple[Kind, Rows, bool]]:
         with closing(ahead(gathered(self._chunks()), 1)) as parts:

@@ -1,0 +1,1 @@
+"""The two stages, run as time passes."""

@@ -1,0 +1,101 @@
+"""The site's side of a sensor: it judges by the latest baseline, stores the incidents, and learns each day."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from sqlite3 import Connection
+
+import polars as pl
+
+from oddwire.baseline.fitting import Lesson
+from oddwire.baseline.following import as_shown
+from oddwire.baseline.judging import Judge
+from oddwire.baseline.summaries import REDUCTIONS
+from oddwire.detectors.contract import Scene
+from oddwire.engine.live.news import Bulletin
+from oddwire.notices.courier import Courier
+from oddwire.notices.outbox import Notices
+from oddwire.records.incidents import Finding, Incident
+from oddwire.records.policy import Verdict
+from oddwire.records.sensor import Update
+from oddwire.site.drafts import Drafts
+from oddwire.site.folder import Site
+from oddwire.site.knowledge import Knowledge, consulting
+from oddwire.site.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    reductions = REDUCTIONS
+
+    def __init__(self, site: Site, budget: float | None, courier: Courier) -> None:
+        self.courier = courier
+        self._site, self._budget, self._settings = site, budget, site.settings()
+        self._stamp: object = None
+        self._verdicts: tuple[Verdict, ...] = ()
+        self._stored: dict[str, Incident] = {}
+        self._bulletin = Bulletin()
+        self.judge: Judge | None = None
+        self.closed_findings: set[str] = set()
+        """Those that the day before still gives, since it stays as context. They are settled already."""
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take up what others have changed: settings, verdicts and lessons."""
+        with consulting(self._site) as knowledge:
+            if (stamp := knowledge.stamp()) != self._stamp:
+                self.judge, self._verdicts = knowledge.judge(self._budget), knowledge.verdicts.standing()
+                self._settings, self._stamp = knowledge.settings, stamp
+
+    def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
+        weighed = self.judge.review(findings, scene) if self.judge else findings
+        return (finding for finding in weighed if mark_of(finding) not in self.closed_findings)
+
+    def keep(self, incidents: Sequence[Incident], home: Iterable[str], *, tell_all: bool) -> list[Update]:
+        changed = [incident for incident in incidents if self._stored.get(incident.id) != incident]
+        unchanged = {incident.id for incident in incidents} - {incident.id for incident in changed}
+        confirmed = {verdict.incident for verdict in self._verdicts if verdict.attack}
+        with self._site.writing() as database:
+            Store(database).add_home_networks(home)
+            bulletin, updates = self._bulletin.after(Drafts(database).revise(changed, unchanged, confirmed), tell_all)
+            updates = self._queued(database, updates)
+        self._stored, self._bulletin = {incident.id: incident for incident in incidents}, bulletin
+        if updates:
+            self.courier.wake()
+        return updates
+
+    def settle(self, begun_before: datetime | None = None) -> None:
+        with self._site.writing() as database:
+            Drafts(database).settle(begun_before)
+
+    def count_hours(self, first: datetime, end: datetime) -> None:
+        """Add the complete hours of the last round to the promise's account, and look for a change in them."""
+        if self.judge and len(hours := self.judge.hours.filter(_within(first, end))):
+            with self._site.writing() as database:
+                Store(database).add_judged_hours(hours["window"].unique())
+                knowledge = Knowledge(database, self._settings)
+                for change in knowledge.changes.notice(hours, knowledge.policy()):
+                    log.warning("%s", change)
+
+    def learn(self, scene: Scene, findings: Sequence[Finding], first: datetime, end: datetime) -> None:
+        day = Scene(scene.home, {one: scene[one].filter(_within(first, end)) for one in REDUCTIONS if one in scene})
+        lesson, _ = Lesson.of(day, [one for one in findings if one.last_seen >= first and one.first_seen < end])
+        if len(lesson.seen.hours):
+            with self._site.writing() as database:
+                for change in Knowledge(database, self._settings).learn(lesson):
+                    log.warning("%s", change)
+
+    def _queued(self, database: Connection, updates: Sequence[Update]) -> list[Update]:
+        news = {update.incident.id: update.news for update in updates}
+        shown, _ = as_shown([update.incident for update in updates], self._settings.allow, self._verdicts)
+        Notices(database).add(told := [Update(news[incident.id], incident) for incident in shown])
+        return told
+
+
+def mark_of(finding: Finding) -> str:
+    return f"{finding.kind} {finding.anchor} {finding.first_seen} {finding.last_seen} {finding.flow_count}"
+
+
+def _within(first: datetime, end: datetime) -> pl.Expr:
+    return pl.col("window").is_between(first, end, closed="left")
