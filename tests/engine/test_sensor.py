@@ -54,7 +54,7 @@ def test_growth_is_stored_each_round_but_seldom_told(tmp_path):
 
 def test_it_learns_each_day_and_forgets_summaries_but_not_incidents(tmp_path):
     theft = upload(INTRUDER, MONDAY + timedelta(days=4, hours=3), "198.51.100.7", 3e8)
-    parts = in_parts(5, "6h", knocks(10, range(2000, 2100)), theft)
+    parts = in_parts(5, "12h", knocks(10, range(2000, 2100)), theft)
     with sensor_on(tmp_path, Replay(parts)) as sensor:
         told = [*sensor.run(Event())]
         scene, _ = sensor._analysis.summaries.scene()
@@ -71,9 +71,12 @@ def test_it_learns_each_day_and_forgets_summaries_but_not_incidents(tmp_path):
 
 def test_an_attack_that_outlasts_the_memory_counts_each_flow_once(tmp_path):
     planted = [knocks(hour, range(3000 + 40 * hour, 3040 + 40 * hour)) for hour in range(0, 96, 4)]
-    replayed(tmp_path, in_parts(4, "12h", *planted))
-    scans = [one for one in oddwire.history(tmp_path) if one.kind == "port_scan"]
-    assert [(one.flow_count, one.first_seen) for one in scans] == [(40 * 24, MONDAY)]
+    replayed(tmp_path, parts := in_parts(4, "1d", *planted))
+    kept, found = (
+        [(one.flow_count, one.first_seen, one.last_seen) for one in incidents if one.kind == "port_scan"]
+        for incidents in (oddwire.history(tmp_path), scanned(parts, tmp_path))
+    )
+    assert kept == found != []
 
 
 def test_late_rows_are_counted_and_still_judged(tmp_path):

@@ -30,7 +30,7 @@ class SiteScan:
         if budget is not None and not self._judge:
             raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
-        self.feed = Feed(self._site)
+        self.feed = Feed(self.site)
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
         return self._judge.review(findings, scene) if self._judge else findings

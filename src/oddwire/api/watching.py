@@ -109,4 +109,4 @@ def _source(
         return Pipe(reading)
     from oddwire.readers.live.folder import Folder
 
-    return Folder(names, reading, follow)
+    return Folder(names, reading, follow, leave_out=site)

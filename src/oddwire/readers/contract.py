@@ -139,3 +139,5 @@ class Format:
     """Judges by the first `HEAD_SIZE` uncompressed bytes."""
     read: Callable[[Sequence[Input], Reading], Iterator[Batch]]
     """Reads all the inputs of this format. Leaves out the columns that it lacks, and they become null."""
+    has_header: bool = True
+    """Whether, unless it is JSON, its first lines may name its columns."""

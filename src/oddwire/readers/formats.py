@@ -19,6 +19,10 @@ MODULES = (
 )
 
 
+def format_of(head: bytes) -> Format | None:
+    return next((kind for kind in formats() if kind.recognises(head)), None)
+
+
 def formats() -> Iterator[Format]:
     for module in MODULES:
         yield from import_module(f"oddwire.readers.{module}").FORMATS

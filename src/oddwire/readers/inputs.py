@@ -27,6 +27,8 @@ class Input:
     path: Path | None  # None for standard input
     status: os.stat_result
     from_folder: bool = False
+    content: bytes | None = field(default=None, repr=False)
+    """If given, it stands in for the file: a slice of a growing log."""
     _opened: list["Stream"] = field(default_factory=list, compare=False)  # a pipe, between its head and the rest
 
     @property
@@ -36,6 +38,8 @@ class Input:
     @property
     def size(self) -> int | None:
         """None for a pipe, which can be read only once."""
+        if self.content is not None:
+            return len(self.content)
         return self.status.st_size if self.path and stat.S_ISREG(self.status.st_mode) else None
 
     @cached_property
@@ -85,7 +89,10 @@ class Stream(io.RawIOBase):
         # By descriptor, since xopen would trust a file's extension over its content.
         flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
         try:
-            self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(STANDARD_INPUT), "rb")
+            if source.content is not None:
+                self._file: Any = io.BufferedReader(io.BytesIO(source.content))
+            else:
+                self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(STANDARD_INPUT), "rb")
         except OSError as error:
             raise OddwireError(f"{source.name} cannot be read: {error.strerror}") from None
         self._opened: Any = xopen(self._file, "rb", threads=0)
@@ -108,6 +115,15 @@ class Stream(io.RawIOBase):
 
     def put_back(self, data: bytes) -> None:
         self._put_back = data + self._put_back
+
+    def skip(self, size: int) -> None:
+        """Pass over a file's first bytes."""
+        if self._content is self._file:
+            self._put_back = b""
+            self._file.seek(size)
+            return
+        while size and (passed := len(self.read(min(size, 16 * HEAD_SIZE)))):
+            size -= passed
 
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer)
@@ -133,6 +149,12 @@ class Stream(io.RawIOBase):
         if hasattr(self, "_file"):
             self._file.close()
         super().close()
+
+
+def state_of(source: Input) -> tuple[int, ...]:
+    """It differs once the file has changed."""
+    status = source.status
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def open_input(source: Input) -> Stream:

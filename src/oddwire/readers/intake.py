@@ -10,7 +10,7 @@ import polars.selectors as cs
 from oddwire.readers.contract import ORIGINAL, Ledger, Reading
 from oddwire.records.inspection import Inspection
 from oddwire.records.masking import mask_secrets
-from oddwire.records.tables import FLOW_REVISIONS, OWN_ALERTS, TABLES, Batch
+from oddwire.records.tables import FLOW_REVISIONS, OWN_ALERTS, TABLES, Batch, joined
 
 
 class Intake:
@@ -35,13 +35,11 @@ class Intake:
 
     def take(self, batches: Iterable[Batch], from_packets: bool = False, first_id: int = 0) -> Batch:
         """Give all that as one batch, for a live source's delivery."""
-        parts: dict[str, list[pl.DataFrame]] = {}
+        parts: list[Batch] = []
         for batch in batches:
             with self._lock:
-                for tables in self.batches(batch, from_packets, first_id):
-                    for name, rows in tables.items():
-                        parts.setdefault(name, []).append(rows)
-        return {name: pl.concat(frames) for name, frames in parts.items()}
+                parts += self.batches(batch, from_packets, first_id)
+        return joined(parts)
 
     def inspection(self, files: Mapping[str, int] | None = None) -> Inspection:
         """Account for what was read so far. Another thread may ask while `take` runs."""

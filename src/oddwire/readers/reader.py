@@ -8,7 +8,7 @@ import polars as pl
 from oddwire.errors import OddwireError
 from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import Format, Reading
-from oddwire.readers.formats import formats
+from oddwire.readers.formats import format_of
 from oddwire.readers.inputs import Input, head_of
 from oddwire.readers.intake import Intake
 from oddwire.records.inspection import Inspection
@@ -68,7 +68,7 @@ class Reader:
         alike = self._alike[hash(head)] if head and source.size else []
         if twin := next((other for other in alike if other.digest == source.digest), None):
             self._ledger.skipped_files[source.name] = f"is a copy of {twin.name}"
-        elif kind := next((kind for kind in formats() if kind.recognises(head)), None):
+        elif kind := format_of(head):
             self._groups[kind].append(source)
             alike.append(source)
         else:

@@ -1,5 +1,6 @@
 """An account of what was read."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -33,6 +34,24 @@ class Inspection:
     evicted: Mapping[str, int] = field(default_factory=dict)
     """What each full table had to let go. While this is empty, no cap has touched the result."""
     warnings: tuple[str, ...] = ()
+
+    def __add__(self, other: "Inspection") -> "Inspection":
+        """Account for both inputs."""
+        both = (self, other)
+        counted = ("skipped", "tables", "files", "evicted")
+        return Inspection(
+            records=self.records + other.records,
+            bytes=None if self.bytes is other.bytes is None else (self.bytes or 0) + (other.bytes or 0),
+            used=self.used + other.used,
+            flows=self.flows + other.flows,
+            first_seen=min((one.first_seen for one in both if one.first_seen), default=None),
+            last_seen=max((one.last_seen for one in both if one.last_seen), default=None),
+            blind_spots=tuple(dict.fromkeys(self.blind_spots + other.blind_spots)),
+            warnings=tuple(dict.fromkeys(self.warnings + other.warnings)),
+            skipped_files={**self.skipped_files, **other.skipped_files},
+            first_skipped={**other.first_skipped, **self.first_skipped},
+            **{name: dict(Counter(getattr(self, name)) + Counter(getattr(other, name))) for name in counted},  # type: ignore[arg-type]
+        )
 
     @property
     def unusable(self) -> int:

@@ -1,6 +1,7 @@
 """The tables that readers fill and detectors read. What a source lacks is null, never 0."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TypeAlias
 
@@ -120,6 +121,19 @@ TABLES = {
     "claims": CLAIMS,
     "payloads": PAYLOADS,
 }
+
+
+def joined(batches: Iterable[Batch]) -> Batch:
+    parts = defaultdict(list)
+    for batch in batches:
+        for name, rows in batch.items():
+            parts[name].append(rows)
+    return {name: pl.concat(frames) for name, frames in parts.items()}
+
+
+def times_of(rows: pl.DataFrame) -> pl.Series:
+    """Say when each row of any table was over."""
+    return rows["time"] if "time" in rows else rows.select(pl.coalesce("end", "start")).to_series()
 
 
 def own_strings(rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,11 +4,15 @@ import io
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
+import msgspec
 import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.site.folder import Site
+
+Mark = TypeVar("Mark", bound=msgspec.Struct)
 
 FILE = "sensor.db"
 ROWS_IN_A_PIECE = 500_000
@@ -34,21 +38,22 @@ class Journal:
     def close(self) -> None:
         self._database.close()
 
-    def mark(self) -> bytes | None:
+    def mark(self, kind: type[Mark]) -> Mark:
         with self._explained():
-            return next((document for (document,) in self._database.execute("SELECT document FROM mark")), None)
+            row = self._database.execute("SELECT document FROM mark").fetchone()
+            return msgspec.msgpack.decode(row[0], type=kind, ext_hook=_table) if row else kind()
 
     def pieces(self) -> Iterator[tuple[str, pl.DataFrame]]:
         with self._explained():
             for name, content in self._database.execute("SELECT name, content FROM pieces"):
                 yield name, pl.read_ipc(content)
 
-    def write(self, mark: bytes, pieces: Iterable[tuple[str, pl.DataFrame]], *, afresh: bool) -> None:
+    def write(self, mark: msgspec.Struct, pieces: Iterable[tuple[str, pl.DataFrame]], *, afresh: bool) -> None:
         """All of it or none. The pieces add to those that are there, unless `afresh`."""
         rows = ((name, _packed(part)) for name, whole in pieces for part in whole.iter_slices(ROWS_IN_A_PIECE))
         with self._explained(), self._database as database:
             database.execute("DELETE FROM mark")
-            database.execute("INSERT INTO mark VALUES (?)", [mark])
+            database.execute("INSERT INTO mark VALUES (?)", [msgspec.msgpack.encode(mark, enc_hook=_extension)])
             database.execute("DELETE FROM pieces WHERE ?", [afresh])
             database.executemany("INSERT INTO pieces VALUES (?, ?)", rows)
 
@@ -56,10 +61,18 @@ class Journal:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, pl.exceptions.PolarsError) as error:
+        except (sqlite3.Error, OSError, msgspec.DecodeError, pl.exceptions.PolarsError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise OddwireError(f"another sensor is running on {self._path.parent}") from None
             raise OddwireError(f"cannot use {self._path}: {error}") from None
+
+
+def _extension(rows: pl.DataFrame) -> msgspec.msgpack.Ext:
+    return msgspec.msgpack.Ext(0, _packed(rows))
+
+
+def _table(code: int, content: memoryview) -> pl.DataFrame:
+    return pl.read_ipc(bytes(content))
 
 
 def _packed(rows: pl.DataFrame) -> bytes:

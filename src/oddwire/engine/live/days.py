@@ -3,11 +3,10 @@
 from datetime import datetime
 
 import msgspec
-import polars as pl
 
 from oddwire.baseline.observing import HOURS_A_DAY
 from oddwire.records.incidents import WINDOW
-from oddwire.records.tables import EPOCH, Batch
+from oddwire.records.tables import EPOCH, Batch, times_of
 
 LATENESS = WINDOW  # an hour is complete this long after its end
 
@@ -36,7 +35,7 @@ class Days(msgspec.Struct):
         """Return how many rows are late. They are judged, but not learnt."""
         self.now, late = max(self.now, now or EPOCH), 0
         for rows in batch.values():
-            times = rows["time"] if "time" in rows else rows.select(pl.coalesce("end", "start")).to_series()
+            times = times_of(rows)
             hours = times.dt.truncate(WINDOW).filter(times.is_between(self.closed, self.now + LATENESS))
             self.hours.update(hours.unique())
             late += int((times < self.closed).sum())

@@ -35,7 +35,7 @@ class Memory:
         self._pieces = self._rows = self._unsaved_rows = 0
         self._afresh = True
         layout = repr([version("oddwire"), pl.__version__, [(name, rows.schema) for name, rows in summaries.pieces()]])
-        self.mark = msgspec.json.decode(journal.mark() or b"{}", type=Mark)
+        self.mark = journal.mark(Mark)
         self.resumed, self.mark.layout = self.mark.layout == layout, layout
         if self.resumed:
             summaries.merge(journal.pieces())
@@ -44,13 +44,13 @@ class Memory:
 
     def save(self) -> None:
         self._summaries.flush()
-        mark = msgspec.structs.replace(self.mark, number=self.mark.number + 1, counts=self._summaries.counts)
+        mark = msgspec.structs.replace(self.mark, number=self.mark.number + 1, counts=dict(self._summaries.counts))
         afresh, pieces, self._unsaved, self._unsaved_rows = self._afresh, self._unsaved, [], 0
         if afresh:
             pieces = [*self._summaries.pieces()]
             self._pieces, self._rows = 0, -sum(len(rows) for _, rows in pieces)
         self._afresh = True  # should the disk be full
-        self._journal.write(msgspec.json.encode(mark), pieces, afresh=afresh)
+        self._journal.write(mark, pieces, afresh=afresh)
         self._afresh = self._pieces > MOST_PIECES or self._rows > FEWEST_ROWS
         self.mark.number += 1
 

@@ -20,13 +20,14 @@ from oddwire.site.health import REPORT_EVERY, report_health
 
 log = logging.getLogger(__name__)
 LONGEST_STALL = 900  # seconds without a round
-LOSSES_EVERY = 60
+LOSSES_EVERY, MOST_NOTES = 60, 10
 
 
 class Reporter:
     def __init__(self, site: Site, sensor: Sensor) -> None:
         self._site, self._sensor, self._courier, self._started = site, sensor, sensor.keeper.courier, datetime.now(UTC)
         self._learning, self._losses, self._losses_told = "", Counter[str](), -float(LOSSES_EVERY)
+        self._notes: set[str] = set()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -78,6 +79,12 @@ class Reporter:
         if health.learning != self._learning:
             log.info("%s", health.learning)
             self._learning = health.learning
+        read = self._sensor.source.inspection()
+        notes = {*read.warnings, *(f"skipped {name}, which {why}" for name, why in read.skipped_files.items())}
+        notes |= {f"skipped a record ({why}) at {where}" for why, where in read.first_skipped.items()}
+        for note in sorted(notes - self._notes)[:MOST_NOTES]:
+            log.warning("warning: %s", note)
+        self._notes = notes
         if stopped or time.monotonic() - self._losses_told >= LOSSES_EVERY:
             evicted = {f"rows from the full table of {name}": count for name, count in health.evicted.items()}
             losses = Counter({**health.lost, **evicted})

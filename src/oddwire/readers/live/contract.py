@@ -12,7 +12,7 @@ from oddwire.records.tables import Batch
 TICK = 0.25  # seconds: a source delivers at least so often, if only the time
 
 Position: TypeAlias = Mapping[str, Any]
-"""Small, and plain JSON. It holds none of the traffic."""
+"""Plain values, and the rows of tables that are held back. It holds no payload."""
 
 
 @dataclass(frozen=True)

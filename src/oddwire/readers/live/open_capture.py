@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from oddwire.errors import OddwireError
 from oddwire.packets.framer import Chunk, Framer
-from oddwire.readers.inputs import Stream, open_input
-from oddwire.readers.live.ring import Ring, state_of
+from oddwire.readers.inputs import Stream, open_input, state_of
+from oddwire.readers.live.ring import Ring
 
 
 class OpenCapture:

@@ -12,6 +12,7 @@ from oddwire.readers.contract import Reading
 from oddwire.readers.inputs import STANDARD_INPUT, Input, Stream
 from oddwire.readers.intake import Intake
 from oddwire.readers.live.contract import Delivery, Position, Source
+from oddwire.readers.live.lines import PipedLines
 from oddwire.records.inspection import Inspection
 
 
@@ -49,4 +50,4 @@ class Pipe:
 
             yield PipedCapture(stream, self.name, self._reading)
         else:
-            raise OddwireError(f"{self.name} is not a capture")
+            yield PipedLines(stream, self.name, self._reading)

@@ -1,7 +1,6 @@
 """Knows each capture in a folder by its first frame, which outlasts renaming and compression."""
 
 import hashlib
-import os
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from oddwire.errors import OddwireError
 from oddwire.packets.framer import Framer
-from oddwire.readers.inputs import Input
+from oddwire.readers.inputs import Input, state_of
 from oddwire.readers.packets import PEEK_SIZE, first_frame
 
 Listing: TypeAlias = Callable[[], Iterable[Input]]
@@ -18,11 +17,6 @@ Listing: TypeAlias = Callable[[], Iterable[Input]]
 class Start(NamedTuple):
     time: int
     key: str
-
-
-def state_of(source: Input) -> tuple[int, ...]:
-    status: os.stat_result = source.status
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class Ring:

@@ -119,4 +119,4 @@ def _logins(attempts: pl.DataFrame, ledger: Ledger) -> Batch:
     return {"logins": logins.with_columns(service=pl.lit("ssh"), proto=TCP)}
 
 
-FORMATS = (Format("system log", partial(mostly, PROGRAM), _read),)
+FORMATS = (Format("system log", partial(mostly, PROGRAM), _read, has_header=False),)

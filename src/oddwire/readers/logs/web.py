@@ -138,7 +138,7 @@ def _split_target(rows: Rows) -> None:
 
 
 def _text_format(name: str, pattern: str) -> Format:
-    return Format(name, partial(mostly, pattern), partial(_read, partial(_text_rows, pattern)))
+    return Format(name, partial(mostly, pattern), partial(_read, partial(_text_rows, pattern)), has_header=False)
 
 
 FORMATS = (
