@@ -1,19 +1,23 @@
 import re
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from made_up import NOW, seen
+from made_up import HOSTILE, NOW, hostile, seen
 from playwright.sync_api import expect
 
 import oddwire
 from oddwire import Severity
 from oddwire.console.serving import running
+from oddwire.errors import printable
 from oddwire.incidents.grouping import incident_of
+from oddwire.records.incidents import Picture
+from oddwire.records.sensor import Health
 from oddwire.site.folder import Site
+from oddwire.site.health import report_health
 from oddwire.site.store import Store
 
 SCAN, GUESSING, SWEEP, WORM = (digit * 12 for digit in "1234")
@@ -96,6 +100,73 @@ def test_a_new_alert_shows_even_if_it_ranks_beyond_the_page(visit, tmp_path):
     expect(tab.rows.first).to_contain_text(re.compile("Worm.*New"))
     tab.page.get_by_role("button", name="Next").click()
     expect(tab.rows).to_have_count(2)
+
+
+def test_filters_and_pages_have_addresses_that_go_back_and_reload(visit, site):
+    tab = visit(site)
+    page, title = tab.page, tab.page.get_by_role("heading", level=1)
+    page.get_by_role("button", name="1 medium").click()
+    expect(tab.rows).to_have_text([re.compile("Password guessing")])
+    page.go_back()
+    expect(tab.rows).to_have_count(3)
+    tab.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Undo")
+    tab.press("b", "Escape", "j", "Enter")
+    expect(title).to_contain_text("Password guessing")
+    tab.press("j")
+    expect(title).to_contain_text("Host sweep")
+    page.get_by_role("link", name="fd00::3", exact=True).click()
+    page.reload()
+    expect(title).to_have_text("fd00::3")
+    expect(tab.rows).to_have_text([re.compile("Host sweep")])
+    tab.press("/")
+    page.keyboard.type("10.0.0.2\n")
+    expect(tab.rows).to_have_text([re.compile("Password guessing")])
+    assert (page.url, verdicts(site)) == (f"{tab.console.url}#/queue?text=10.0.0.2", {})
+    tab.go("incidents/abcdef")
+    expect(page.get_by_text("The site has no incident with the id abcdef.")).to_be_visible()
+    tab.complaints.clear()
+
+
+def test_hostile_text_stays_text_and_no_page_is_wider_than_a_phone(visit, tmp_path):
+    text = f"{HOSTILE} https://example.org/{'x' * 200}"
+    finding = hostile(picture=Picture(HOSTILE, HOSTILE, [HOSTILE, "b"], [2, 1], bars=True))
+    store(site := tmp_path / "site", SCAN, replace(finding, summary=text))
+    now = datetime.now(UTC)
+    report_health(Site(site), Health(source=text, started=now, reported=now, skipped={text: 1}, blind_spots=(text,)))
+    tab = visit(site, width=360)
+    page = tab.page
+    for route in ("queue", "hosts/10.0.0.5", "promise", "label", f"incidents/{SCAN}"):
+        tab.go(route)
+        expect(page.locator(".gist, dd, .summary").first).to_be_attached()
+        expect(page.locator(".loading:visible")).to_have_count(0)
+        shown = page.locator("main").text_content()
+        assert shown.isprintable()
+        assert printable(text) in shown or route == "label"
+        assert page.locator("main :is(script, [onerror]), a[href]:not([href^='#/'])").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    expect(page.locator("figure img")).not_to_have_js_property("naturalWidth", 0)
+    page.get_by_role("button", name="Attack").click()
+    expect(page.locator(".heading .chip")).to_have_text("Attack")
+    page.get_by_role("button", name="Take back").click()
+    expect(page.locator(".heading .chip")).to_have_count(0)
+    assert verdicts(site) == {}
+
+
+def test_without_the_token_nothing_shows_and_a_deep_link_waits_for_it(visit, site):
+    tab = visit(site, token=False)
+    page = tab.page
+    tab.go(f"incidents/{SCAN}")
+    expect(page.get_by_text("The console needs its token")).to_be_visible()
+    assert page.evaluate("fetch('api/incidents').then(answer => answer.status)") == 401
+    page.get_by_label("Token").fill("wrong 漢")
+    tab.press("Enter")
+    expect(page.get_by_text("That token is not accepted")).to_be_visible()
+    page.get_by_label("Token").fill(tab.console.token)
+    tab.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Port scan")
+    assert all("401" in complaint for complaint in tab.complaints)
+    tab.complaints.clear()
 
 
 def test_a_lost_connection_is_shown_and_no_verdict_is_lost_in_silence(visit, site):
