@@ -15,7 +15,7 @@ from oddwire.site.history.parts import LIVE, STORED, describe, encoded, folder_o
 from oddwire.site.history.query import Query
 from oddwire.site.history.reader import History
 from oddwire.site.history.room import MOST_ROWS, Room
-from oddwire.site.history.upkeep import roll_up
+from oddwire.site.history.upkeep import roll_up_steps
 
 END = datetime(2025, 3, 1, tzinfo=UTC)
 HOSTS, SERVERS, VISITORS = 2_000, 200_000, 1_000_000
@@ -62,13 +62,13 @@ def build(folder: str | Path, flows: int = 50_000_000, days: int = 30) -> None:
         table = pl.DataFrame(columns).cast(STORED)
         part = describe(room.folder, table, LIVE, (number + 1, number + 1), 0, seconds(began + span))
         room.store(part.path, encoded(table))
-    roll_up(site)
+    sum(roll_up_steps(room))
 
 
 def page(history: History, host: str) -> None:
     history.timeline(host)
     history.peers(host)
-    history.search(Query(host))
+    history.search(Query(host), 100)
 
 
 def report(what: str, job: Callable[[], object]) -> None:
@@ -87,7 +87,7 @@ def main(folder: str, flows: str = "50000000") -> None:
     )
     for what, host in (("busiest", BUSIEST), ("resolver", RESOLVER), ("quiet", QUIET), ("unknown", "192.0.2.1")):
         report(f"page of the {what} host", partial(page, history, host))
-    report("who talked to a name", partial(history.peers, f"www.site{HOSTS}.example"))
+    report("the latest flows to a name", partial(history.search, Query(name=f"www.site{HOSTS}.example"), 100))
     report("a port that nobody used", partial(history.search, Query(port=1)))
 
 

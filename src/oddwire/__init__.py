@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from oddwire.api.reporting import write_report as write_report
     from oddwire.api.samples import *  # noqa: F403
     from oddwire.api.scanning import *  # noqa: F403
+    from oddwire.api.searching import search as search
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.api.training import *  # noqa: F403
@@ -54,6 +55,7 @@ _EXPORTS = {
     "api.verdicts": ("label", "proposals", "unlabel", "verdicts"),
     "api.samples": ("read_samples", "write_streams"),
     "api.scanning": ("demo", "scan"),
+    "api.searching": ("search",),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "api.watching": ("watch",),
     "records.sensor": ("Update",),

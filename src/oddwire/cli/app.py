@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 import oddwire
-from oddwire.cli import clustering, console, health, labels, learning, models, samples, sites, traffic, watching
+from oddwire.cli import (
+    clustering,
+    console,
+    health,
+    labels,
+    learning,
+    models,
+    samples,
+    searching,
+    sites,
+    traffic,
+    watching,
+)
 
 app = typer.Typer(
     no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -13,6 +25,7 @@ app = typer.Typer(
 app.add_typer(traffic.commands)
 app.add_typer(watching.commands)
 app.add_typer(sites.commands)
+app.add_typer(searching.commands)
 app.add_typer(health.commands)
 app.add_typer(console.commands)
 app.add_typer(learning.commands)

@@ -11,21 +11,20 @@ from oddwire.records.tables import Batch
 from oddwire.records.wording import counted
 from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
-    IDENTITY,
     SCANNED,
     Part,
     all_parts,
     describe,
     encoded,
+    middle,
     next_serial,
     of_series,
-    scan,
     standing,
     storable,
 )
+from oddwire.site.history.repeats import Repeats
 from oddwire.site.history.room import Room
 from oddwire.site.history.upkeep import merge
-from oddwire.site.history.writer import middle
 
 
 class Feed:
@@ -33,7 +32,7 @@ class Feed:
         self._site, self._room = site, Room(site)
         self._waiting: list[pl.DataFrame] = []
         self._own: set[Part] = set()
-        self._known: dict[Part, pl.Series] = {}
+        self._repeats = Repeats()
         self._clock: int | None = None
         self._lost, self._why = 0, ""
 
@@ -64,7 +63,7 @@ class Feed:
         self._clock = clock = middle(flows)
         with self._site.writing():  # scans take turns
             parts = all_parts(self._room.folder)
-            if len(flows := self._new(flows, standing(parts))):
+            if len(flows := self._repeats.drop(flows, {*standing(parts)} - self._own)):
                 serial = next_serial(parts)
                 part = describe(self._room.folder, flows, SCANNED, (serial, serial), 0, clock)
                 try:
@@ -73,18 +72,3 @@ class Feed:
                 except OddwireError as error:
                     self._lost, self._why = self._lost + len(flows), str(error)
         self._room.prune(None)
-
-    def _new(self, flows: pl.DataFrame, parts: list[Part]) -> pl.DataFrame:
-        starts = flows["start"].dt.epoch("s")
-        near = [part for part in parts if part not in self._own and starts.is_between(part.earliest, part.latest).any()]
-        self._known = {part: self._known[part] if part in self._known else _identities(part) for part in near}
-        if not near:
-            return flows
-        return flows.filter(~flows.select(IDENTITY).hash_rows().is_in(pl.concat(self._known.values()).implode()))
-
-
-def _identities(part: Part) -> pl.Series:
-    try:
-        return scan([part.path]).select(IDENTITY).collect().hash_rows()
-    except (FileNotFoundError, pl.exceptions.ComputeError):
-        return pl.Series(dtype=pl.UInt64)

@@ -22,7 +22,7 @@ STORED = pl.Schema(
     {name: FLOWS[name] for name in ("start", "end", *IDENTITY[1:], *_COUNTS, "state", "service", "dst_name")}
 )
 LIVE, SCANNED, OPEN = "live", "scanned", "open"  # each part of the last series replaces the one before
-ROLL_UPS = ("peers", "hours")  # written in this order
+ROLL_UPS = ("peers", "hours")
 ROW_GROUP = 1 << 14  # the least that a query must read
 SECOND = timedelta(seconds=1)
 NAME = re.compile(rf"({LIVE}|{SCANNED}|{OPEN})((?:_-?\d+){{7}})\.parquet")
@@ -54,7 +54,7 @@ class Part:
 
     @property
     def is_rolled_up(self) -> bool:
-        return self.roll_up(ROLL_UPS[-1]).exists()
+        return all(self.roll_up(kind).exists() for kind in ROLL_UPS)
 
     def remove(self) -> None:
         for path in self.files:
@@ -106,6 +106,11 @@ def storable(flows: pl.DataFrame, *others: str) -> pl.DataFrame:
         rows = rows.with_columns(start=pl.coalesce("start", "end"), end=pl.coalesce("end", "start"))
         return rows.drop_nulls("start")
     return rows
+
+
+def middle(flows: pl.DataFrame) -> int:
+    """A time for these flows that a few wild timestamps do not move."""
+    return int(flows.select(pl.col("end").dt.epoch("s").median()).item() or 0)
 
 
 def describe(folder: Path, flows: pl.DataFrame, series: str, serials: tuple[int, int], flush: int, clock: int) -> Part:

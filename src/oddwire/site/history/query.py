@@ -16,7 +16,7 @@ HIGHEST_PORT = 0xFFFF
 
 @dataclass(frozen=True)
 class Query:
-    """Flows that meet all that is given. A time with no zone is UTC."""
+    """Flows that meet all that is given."""
 
     host: str | None = None
     """An address or a network, at either end."""
@@ -30,9 +30,6 @@ class Query:
     until: datetime | None = None
 
     def __post_init__(self) -> None:
-        for field in ("since", "until"):
-            if time := getattr(self, field):
-                object.__setattr__(self, field, time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
         if self.port is not None and not 0 <= self.port <= HIGHEST_PORT:
             raise OddwireError(f"a port is between 0 and {HIGHEST_PORT}, not {self.port}")
         if self.since and self.until and self.since > self.until:
@@ -59,10 +56,6 @@ class Query:
         too_early = self.since and part.latest < seconds(self.since)
         return not (too_early or (self.until and part.earliest > seconds(self.until)))
 
-    def covers(self, part: Part) -> bool:
-        starts_before = self.since and part.earliest <= seconds(self.since)
-        return not (starts_before or (self.until and part.latest > seconds(self.until)))
-
 
 def as_address(text: str | None) -> str | None:
     """As the tables write it. None if it is no single address."""
@@ -70,6 +63,17 @@ def as_address(text: str | None) -> str | None:
         return str(ip_address((text or "").strip()))
     except ValueError:
         return None
+
+
+def as_time(given: datetime | str | None) -> datetime | None:
+    """One with no zone is UTC."""
+    if given is None:
+        return None
+    try:
+        time = datetime.fromisoformat(str(given).strip().upper())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise OddwireError(f"{given!r} is no time; write one like 2030-12-31 or 2030-12-31T08:00+01:00") from None
 
 
 def as_name(text: str) -> str:

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import Counter
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 
 from oddwire.errors import OddwireError
@@ -32,7 +33,7 @@ class Room:
             disk = shutil.disk_usage(self.folder)
             lacking = len(content) + min(MOST_RESERVE, RESERVE_SHARE * disk.total) - disk.free
             if lacking > 0:
-                self._evict(lacking if may_evict else float("inf"), len(content))
+                self._evict(lacking if may_evict else inf, len(content))
         except OSError as error:
             raise OddwireError(f"cannot write in {self.folder}: {error.strerror}") from None
         save(path, content)
@@ -43,10 +44,12 @@ class Room:
         for part in {*parts} - {*kept}:
             if part.series != OPEN:
                 part.remove()
+        # Traffic with a clock that runs years ahead must not empty the history.
+        oldest = -inf if now is None else min(now, time.time()) - self._retention
         sizes = self._sizes()
         excess = sizes.total() - self._limit
         for part in _oldest_first(kept):
-            if excess > 0 or (now is not None and part.clock < now - self._retention):
+            if excess > 0 or part.clock < oldest:
                 part.remove()
                 excess -= sizes[part.path.stem]
 

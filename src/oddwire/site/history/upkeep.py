@@ -1,12 +1,9 @@
 """Merges small parts and rolls up finished ones. A new file is whole before the old go, so any step may be cut off."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import polars as pl
 
-from oddwire.errors import OddwireError
-from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
     LIVE,
     ROLL_UPS,
@@ -41,16 +38,10 @@ def roll_up_steps(room: Room) -> Iterator[int]:
         for part, *others in reversed(finished):
             if not others and not part.is_rolled_up:
                 flows, lost = _read([part])
-                for rows in [rolled_up(pl.concat(flows))] if flows else ():
-                    for kind in ROLL_UPS:
-                        room.store(part.roll_up(kind), encoded(rows[kind]))
+                for kind in ROLL_UPS if flows else ():
+                    room.store(part.roll_up(kind), encoded(rolled_up(flows[0], kind)))
+                room.prune(None)
                 yield lost
-
-
-def roll_up(site: Site) -> None:
-    """Make queries fast on what `scan` has stored. Where that cannot be done, they are only slower."""
-    with suppress(OddwireError, OSError):
-        sum(roll_up_steps(Room(site)))
 
 
 def _runs(parts: list[Part], full_rows: int) -> list[list[Part]]:

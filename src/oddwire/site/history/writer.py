@@ -14,11 +14,13 @@ from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
     LIVE,
     OPEN,
+    SCANNED,
     STORED,
     Part,
     all_parts,
     describe,
     encoded,
+    middle,
     next_serial,
     of_series,
     scan,
@@ -26,6 +28,7 @@ from oddwire.site.history.parts import (
     standing,
     storable,
 )
+from oddwire.site.history.repeats import Repeats
 from oddwire.site.history.room import Room
 from oddwire.site.history.unfinished import Unfinished
 from oddwire.site.history.upkeep import MOST_SMALL_PARTS, merge, roll_up_steps
@@ -41,6 +44,7 @@ class HistoryWriter:
         self._room = Room(site)
         self._arrived: list[pl.DataFrame] = []
         self._unfinished = Unfinished(pl.DataFrame(schema=STORED))
+        self._repeats = Repeats()
         self._thread = ThreadPoolExecutor(1, "history")
         self._upkeep: Future[int] | None = None
         self._serial = next_serial(all_parts(self._room.folder))
@@ -93,7 +97,7 @@ class HistoryWriter:
             part.remove()
 
     def _store_ended(self, flows: pl.DataFrame, number: int, clock: int) -> None:
-        if len(flows):
+        if len(flows := self._repeats.drop(flows, of_series(standing(all_parts(self._room.folder)), SCANNED))):
             try:
                 self._store(flows, LIVE, number, clock)
                 self.problem = None
@@ -126,8 +130,3 @@ class HistoryWriter:
                 if self._is_stopping:
                     break
         return damaged
-
-
-def middle(flows: pl.DataFrame) -> int:
-    """A time for these flows that a few wild timestamps do not move."""
-    return int(flows.select(pl.col("end").dt.epoch("s").median()).item() or 0)
