@@ -1,4 +1,4 @@
-"""Builds a flow history and times a host's page on it: python benchmarks/history.py FOLDER [FLOWS]"""
+"""Builds a flow history and times reading and writing it: python benchmarks/history.py FOLDER [FLOWS]"""
 
 import sys
 import time
@@ -6,20 +6,23 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
 from oddwire.site.folder import Site
-from oddwire.site.history.parts import LIVE, STORED, describe, encoded, folder_of, seconds
+from oddwire.site.history.parts import LIVE, STORED, Part, all_parts, describe, encoded, folder_of, scan, seconds
 from oddwire.site.history.query import Query
 from oddwire.site.history.reader import History
 from oddwire.site.history.room import MOST_ROWS, Room
-from oddwire.site.history.upkeep import roll_up_steps
+from oddwire.site.history.upkeep import merge, roll_up_steps
+from oddwire.site.history.writer import HistoryWriter
 
 END = datetime(2025, 3, 1, tzinfo=UTC)
 HOSTS, SERVERS, VISITORS = 2_000, 200_000, 1_000_000
 BUSIEST, RESOLVER, QUIET = "10.0.0.1", "10.0.0.2", "10.0.7.200"  # the first is a public web server
+ROUND = 100_000  # flows
 VISITS, LOOK_UPS = 0.2, 0.3  # shares of the flows; the others go from the hosts to the Internet
 
 
@@ -77,6 +80,24 @@ def report(what: str, job: Callable[[], object]) -> None:
     print(f"{what:32} {time.perf_counter() - wall:7.3f} s {time.process_time() - cpu:7.3f} CPU s")
 
 
+def write(folder: str, flows: pl.DataFrame) -> None:
+    """As a sensor does that is behind."""
+    writer = HistoryWriter(Site(folder, create=True))
+    for number, batch in enumerate(flows.iter_slices(ROUND), 1):
+        writer.add(batch)
+        writer.flush(number)
+    writer.close()
+
+
+def time_writing(parts: list[Part]) -> None:
+    flows = scan([part.path for part in parts]).with_columns(flow_id=pl.int_range(pl.len()), final=True).collect()
+    with TemporaryDirectory() as folder:
+        report(f"writing {len(flows):,} flows", partial(write, folder, flows))
+        room = Room(Site(folder))
+        report("merging them", lambda: sum(merge(room, all_parts(room.folder))))
+        report("rolling them up", lambda: sum(roll_up_steps(room)))
+
+
 def main(folder: str, flows: str = "50000000") -> None:
     if not Path(folder).exists():
         report("building", partial(build, folder, int(flows)))
@@ -89,6 +110,7 @@ def main(folder: str, flows: str = "50000000") -> None:
         report(f"page of the {what} host", partial(page, history, host))
     report("the latest flows to a name", partial(history.search, Query(name=f"www.site{HOSTS}.example"), 100))
     report("a port that nobody used", partial(history.search, Query(port=1)))
+    time_writing(all_parts(folder_of(Site(folder)))[:2])
 
 
 if __name__ == "__main__":
