@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 from prometheus_client import start_http_server
 
@@ -10,17 +9,15 @@ from oddwire.errors import OddwireError
 from oddwire.notices.signals import without_sigpipe
 from oddwire.outputs.prometheus import registry
 from oddwire.records.checkup import checkup
+from oddwire.records.listening import host_and_port
 from oddwire.records.sensor import Health
-
-LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
 def serving_metrics(address: str | int, health: Callable[[], Health | None]) -> Iterator[int]:
     """Listen at `[HOST:]PORT`, and give the port. Each request calls `health`, from a thread of its own."""
     try:
-        url = urlsplit(f"//{address}" if ":" in str(address) else f"//:{address}")
-        host, port = url.hostname or LOOPBACK, int(str(url.port))
+        host, port = host_and_port(address)
         with without_sigpipe():
             server, _ = start_http_server(port, host, registry(lambda: checkup(health())))
     except ValueError:

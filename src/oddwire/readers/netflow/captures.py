@@ -10,7 +10,7 @@ from oddwire.readers.contract import Reading
 from oddwire.readers.inputs import Input, head_of
 from oddwire.readers.netflow.collector import MALFORMED, NO_TEMPLATE, Collector
 from oddwire.readers.netflow.datagrams import Datagram, collectors_in, datagrams
-from oddwire.readers.netflow.messages import IPFIX, is_sflow, plausible_header, version_at
+from oddwire.readers.netflow.messages import is_sflow, plausible_header, session_of
 from oddwire.readers.packets import read_packets
 from oddwire.readers.pairing import Pairing
 from oddwire.records.tables import Batch
@@ -55,8 +55,7 @@ class Diversion:
         if is_sflow(datagram.payload):
             self._sflow += 1
         elif plausible_header(datagram.payload):
-            # RFC 7011 ties templates to the transport session, and RFC 3954 to the address.
-            session = datagram.port if version_at(datagram.payload, 0) == IPFIX else None
+            session = session_of(datagram.payload, datagram.port)
             self._collector.add(datagram.payload, 0, datagram.source, session, ("", 0))
         else:
             return False

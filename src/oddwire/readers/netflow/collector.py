@@ -8,6 +8,7 @@ import polars as pl
 
 from oddwire.readers.contract import Ledger
 from oddwire.readers.netflow import messages
+from oddwire.readers.netflow.clock import ExportClock
 from oddwire.readers.netflow.decoding import DataSet, decode
 from oddwire.readers.netflow.exporters import OPTION_NAMES, WHOLE_EXPORTER, Exporter
 from oddwire.readers.netflow.messages import FIRST_DATA_SET, SET_HEADER, TEMPLATE_SETS, V5, V9
@@ -21,6 +22,7 @@ BATCH_BYTES = 16 << 20
 V5_INTERVAL_MASK = 0x3FFF
 
 MALFORMED, NO_TEMPLATE, NO_DATA = "malformed_export", "template_never_seen", "templates_only"
+SAMPLED = "most short connections, since an exporter samples 1 packet in {:,.0f}; its counts are scaled up"
 
 
 @dataclass(slots=True)
@@ -30,22 +32,27 @@ class Message:
     place: tuple[str, int]  # its input's name, and its position there
     fate: str | None = NO_DATA
     """Why it has given no flow record so far."""
+    size: int | None = 0
+    """Its records of any kind, if all could be counted."""
 
 
 class Collector:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._store = Store(ledger.evicted)
+    def __init__(self, ledger: Ledger, clock: ExportClock | None = None) -> None:
+        """With a clock the messages are live: wrong times are corrected, and the ledger is kept up to date."""
+        self._ledger, self._clock = ledger, clock
+        self.store = Store(ledger.evicted)
         self._waiting: OrderedDict[tuple[Domain, int], list[tuple[bytes, Message]]] = OrderedDict()
         self._ready: defaultdict[Layout, list[DataSet]] = defaultdict(list)
         self._waiting_bytes = self._ready_bytes = self._ready_records = 0
         self.latest = 0
         """When the latest message was exported, in Unix seconds."""
         self._highest_rate = 1.0
-        self.records = Ledger()
+        self.records = ledger if clock else Ledger()
         """The account by records, where a set that cannot be read counts as one."""
         self.fates: Counter[str | None] = Counter()
         """The account by messages: why they gave no flow record, or None."""
+        self.missing = {"records": 0, "datagrams": 0}
+        """By the sequence numbers of live messages."""
 
     def add(self, data: bytes, at: int, host: Hashable, session: Hashable, place: tuple[str, int]) -> int:
         """Take the message that starts at `at`. Return where it ends, since NetFlow v9 has no length."""
@@ -57,18 +64,25 @@ class Collector:
         header = messages.HEADERS[version]
         if version == V5:
             count, uptime, self.latest, nanoseconds, engine, sampling = header.unpack_from(data, at)
-            exporter = self._store.exporter(Domain(host, session, V5, engine))
+            exporter = self.store.exporter(Domain(host, session, V5, engine))
             message = Message(self.latest * 1000 + nanoseconds // 1_000_000, exporter, place)
             exporter.booted(message.exported - uptime)
             exporter.samples(WHOLE_EXPORTER, sampling & V5_INTERVAL_MASK or 1)
-            return self._add_v5(data, at + header.size, count, message)
-        size_or_uptime, self.latest, number = header.unpack_from(data, at)
-        domain = Domain(host, session, version, number)
-        message = Message(self.latest * 1000, self._store.exporter(domain), place)
-        if version == V9:
-            message.exporter.booted(message.exported - size_or_uptime)
-        end = at + (messages.LONGEST_MESSAGE if version == V9 else size_or_uptime)
-        return self._add_sets(data, at + header.size, min(end, len(data)), domain, message)
+            self._correct(message)
+            end = self._add_v5(data, at + header.size, count, message)
+        else:
+            size_or_uptime, self.latest, number = header.unpack_from(data, at)
+            domain = Domain(host, session, version, number)
+            message = Message(self.latest * 1000, self.store.exporter(domain), place)
+            if version == V9:
+                message.exporter.booted(message.exported - size_or_uptime)
+            self._correct(message)
+            end = at + (messages.LONGEST_MESSAGE if version == V9 else size_or_uptime)
+            end = self._add_sets(data, at + header.size, min(end, len(data)), domain, message)
+        if self._clock:
+            unit, size = ("datagrams", 1) if version == V9 else ("records", message.size)
+            self.missing[unit] += message.exporter.sequence.missed(messages.sequence_number(data, at, version), size)
+        return end
 
     @property
     def is_full(self) -> bool:
@@ -85,17 +99,14 @@ class Collector:
             for fault, count in rows["fault"].drop_nulls().value_counts().sort("fault").iter_rows():
                 self.records.skip(fault, count)
             rows = rows.filter(pl.col("fault").is_null())
-        self._highest_rate = max(self._highest_rate, rows.select(pl.max("rate")).item() or 1)
+        if (rate := rows.select(pl.max("rate")).item() or 1) > self._highest_rate:
+            others = [spot for spot in self._ledger.blind_spots if spot != SAMPLED.format(self._highest_rate)]
+            self._ledger.blind_spots, self._highest_rate = [*others, SAMPLED.format(rate)], rate
         yield rows
 
     def finish(self) -> Iterator[pl.DataFrame]:
         self.stop_waiting()
         yield from self.take()
-        if self._highest_rate > 1:
-            self._ledger.blind_spots.append(
-                f"most short connections, since an exporter samples 1 packet in {self._highest_rate:,.0f}; "
-                "its counts are scaled up"
-            )
 
     def skip_damage(self, place: tuple[str, int]) -> None:
         """Count bytes that are no message."""
@@ -105,6 +116,13 @@ class Collector:
     def stop_waiting(self) -> None:
         while self._waiting:
             self._give_up(next(iter(self._waiting)))
+
+    def _correct(self, message: Message) -> None:
+        if self._clock:
+            exporter = message.exporter
+            exporter.correction = self._clock.correction(self.latest, exporter.correction)
+            if exporter.correction and not self._ledger.warnings:
+                self._ledger.warnings.append(f"the clock of {message.place[0]} is wrong, so its flows' times are moved")
 
     def _add_v5(self, data: bytes, at: int, count: int, message: Message) -> int:
         whole = min(count, (len(data) - at) // V5_LAYOUT.size)
@@ -136,6 +154,8 @@ class Collector:
         records, count, is_whole = layout.cut(body)
         if not is_whole:
             self._skip(message, MALFORMED)
+        if message.size is not None:
+            message.size = message.size + count if is_whole else None
         if not count:
             return
         if layout.why_no_flows:
@@ -143,7 +163,8 @@ class Collector:
             if layout.is_options and layout.names & OPTION_NAMES:
                 message.exporter.learn(layout.columns(records), count)
             return
-        self._ready[layout].append(DataSet(records, count, message.exported, message.exporter.facts, template_id))
+        facts, correction = message.exporter.facts, message.exporter.correction
+        self._ready[layout].append(DataSet(records, count, message.exported, facts, template_id, correction))
         self._ready_records += count
         self._ready_bytes += len(records)
         self.records.records += count
@@ -153,7 +174,7 @@ class Collector:
     def _add_templates(self, body: bytes, set_id: int, domain: Domain, message: Message) -> None:
         try:
             for template_id, layout in read_templates(body, domain.version, set_id):
-                self._store.define(domain, template_id, layout)
+                self.store.define(domain, template_id, layout)
                 if layout:
                     for data, its_message in self._pop_waiting((domain, template_id)):
                         self._add_data(data, layout, template_id, its_message)
@@ -161,6 +182,7 @@ class Collector:
             self._skip(message, MALFORMED)
 
     def _wait(self, key: tuple[Domain, int], body: bytes, message: Message) -> None:
+        message.size = None
         self._waiting.setdefault(key, []).append((body, message))
         self._waiting_bytes += len(body) + WAITING_OVERHEAD
         while self._waiting_bytes > MOST_WAITING_BYTES:
@@ -173,7 +195,7 @@ class Collector:
 
     def _give_up(self, key: tuple[Domain, int]) -> int:
         """Borrow a template if the data fits it. Return how many sets are lost."""
-        lender, lost = self._store.lender(*key), 0
+        lender, lost = self.store.lender(*key), 0
         layout = lender.layout(key[1]) if lender else None
         for body, message in self._pop_waiting(key):
             if lender and layout and all(layout.cut(body)[1:]):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from oddwire.readers.netflow.exporters import Columns, Facts, stated_rates
 from oddwire.readers.netflow.templates import Layout
-from oddwire.readers.netflow.times import start_and_end
+from oddwire.readers.netflow.times import SECOND, start_and_end
 from oddwire.readers.pairing.records import COUNTS
 from oddwire.readers.text import values
 from oddwire.records.protocols import ICMP, ICMPV6, TCP
@@ -34,6 +34,7 @@ class DataSet(NamedTuple):
     exported: int  # Unix milliseconds
     facts: Facts
     template_id: int
+    correction: int  # seconds
 
 
 def decode(sets: Mapping[Layout, Sequence[DataSet]]) -> pl.DataFrame:
@@ -56,18 +57,19 @@ def decode(sets: Mapping[Layout, Sequence[DataSet]]) -> pl.DataFrame:
 
 
 def _arrays(layout: Layout, sets: Sequence[DataSet]) -> dict[str, NDArray[Any]]:
-    records, sizes, exported, facts, template_ids = zip(*sets, strict=True)
+    records, sizes, exported, facts, template_ids, corrections = zip(*sets, strict=True)
     columns, count = layout.columns(b"".join(records)), sum(sizes)
     boot = np.repeat([known.boot or 0 for known in facts], sizes)
     knows_boot = np.repeat([known.boot is not None for known in facts], sizes)
     start, end = start_and_end(columns, np.repeat(exported, sizes), boot, knows_boot)
+    correction = np.repeat(corrections, sizes) * SECOND
     rate = _rates(columns, list(zip(facts, template_ids, strict=True)), sizes)
     proto = columns["proto"].astype(np.uint8)
     is_icmp = (proto == ICMP) | (proto == ICMPV6)
     denied = _first(columns, count, "firewall_event") == DENIED
     return {
-        "start": start,
-        "end": end,
+        "start": np.maximum(start + correction, 0),
+        "end": np.maximum(end + correction, 0),
         "proto": proto,
         "rate": rate,
         "denied": denied,

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from oddwire.readers.netflow.sequences import Sequence
 from oddwire.readers.netflow.templates import Layout
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
@@ -48,6 +49,8 @@ class Exporter:
     def __init__(self) -> None:
         self.facts = Facts()
         self.templates: tuple[dict[int, Layout], dict[int, Layout]] = ({}, {})  # of flows, and of options
+        self.sequence = Sequence()
+        self.correction = 0  # seconds to add to its times
 
     @property
     def template_count(self) -> int:

@@ -11,6 +11,7 @@ V9_HEADER = Struct("!4xII4xI")  # uptime, seconds, source id
 IPFIX_HEADER = Struct("!2xHI4xI")  # length, seconds, observation domain
 SET_HEADER = Struct("!HH")  # id, length
 HEADERS = {V5: V5_HEADER, V9: V9_HEADER, IPFIX: IPFIX_HEADER}
+SEQUENCE_AT = {V5: 16, V9: 12, IPFIX: 8}
 
 V5_RECORD_SIZE = 48
 LONGEST_MESSAGE = 0xFFFF
@@ -52,6 +53,16 @@ def plausible_header(data: bytes, at: int = 0) -> Header | None:
     end = min(len(data), at + length) if version == IPFIX else len(data)
     known = set_id >= FIRST_DATA_SET or set_id in TEMPLATE_SETS[version]
     return Header(version, seconds) if known and SET_HEADER.size <= size <= end - body else None
+
+
+def session_of(data: bytes, port: int) -> int | None:
+    """RFC 7011 ties templates to the transport session, and RFC 3954 to the address."""
+    return port if version_at(data, 0) == IPFIX else None
+
+
+def sequence_number(data: bytes, at: int, version: int) -> int:
+    at += SEQUENCE_AT[version]
+    return int.from_bytes(data[at : at + 4])
 
 
 def is_past_v9(set_id: int, data: bytes, at: int) -> bool:

@@ -2,11 +2,11 @@
 
 from collections import Counter, OrderedDict
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from oddwire.readers.netflow.exporters import Exporter
+from oddwire.readers.netflow.exporters import Exporter, Facts
 from oddwire.readers.netflow.messages import IPFIX, TEMPLATE_SETS
-from oddwire.readers.netflow.templates import Layout
+from oddwire.readers.netflow.templates import Field, Layout, layout_of
 
 MOST_EXPORTERS = 16_384
 MOST_TEMPLATES = 65_536
@@ -61,6 +61,25 @@ class Store:
         """The host's session that last defined this template."""
         lender = self._lenders.get((domain._replace(session=None), template_id))
         return self._exporters.get(lender) if lender else None
+
+    def saved(self) -> list[Any]:
+        """As plain values. An exporter without templates says all in each message."""
+        return [
+            (
+                domain,
+                exporter.facts.boot,
+                [*exporter.facts.rates.items()],
+                [(number, one.fields, one.is_options) for kind in exporter.templates for number, one in kind.items()],
+            )
+            for domain, exporter in self._exporters.items()
+            if exporter.template_count
+        ]
+
+    def restore(self, saved: list[Any]) -> None:
+        for key, boot, rates, templates in saved:
+            self.exporter(domain := Domain(*key)).facts = Facts(boot, {tuple(scope): rate for scope, rate in rates})
+            for number, fields, is_options in templates:
+                self.define(domain, number, layout_of(tuple(Field(*field) for field in fields), is_options))
 
     def _forget_oldest(self) -> None:
         _, exporter = self._exporters.popitem(last=False)

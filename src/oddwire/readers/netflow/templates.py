@@ -33,7 +33,7 @@ class Layout:
     """A record without its variable-length fields, none of which is read."""
 
     def __init__(self, fields: tuple[Field, ...], is_options: bool) -> None:
-        self.is_options = is_options
+        self.fields, self.is_options = fields, is_options
         self._runs = [0]  # the bytes before, between and after the variable-length fields
         places: dict[str, tuple[Any, int]] = {}
         self.size = 0
