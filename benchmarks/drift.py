@@ -16,7 +16,8 @@ import polars as pl
 import oddwire
 from oddwire.api.learning import Student
 from oddwire.api.model_inputs import Tables, classes_in
-from oddwire.api.reading import TABLES_TO_SCAN, analysed, home_of, reading_of
+from oddwire.api.reading import analysed, home_of, reading_of
+from oddwire.api.setup import Setup
 from oddwire.drift.noticing import changes_in, online_p_values
 from oddwire.drift.pulse import pulse_of
 from oddwire.drift.rhythm import Weeks
@@ -33,7 +34,7 @@ SHUFFLES = range(10)
 def host_hours(network, days):
     with TemporaryDirectory() as folder:
         network.flows(days).write_parquet(path := Path(folder, "flows.parquet"))
-        reader, student = Reader(find_inputs(path), reading_of(TABLES_TO_SCAN, {})), Student()
+        reader, student = Reader(find_inputs(path), reading_of(Setup(()).tables, {})), Student()
         analysed(reader, reader.batches(), [], home_of(()), student)
     return student.lesson.seen.hours
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Unpack
 
-from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, reading_of
+from oddwire.api.reading import ReadOptions, analysed, reading_of
 from oddwire.api.setup import Setup
 from oddwire.baseline.fitting import Lesson, screened
 from oddwire.baseline.observing import HOURS_A_DAY
 from oddwire.baseline.promise import promise
 from oddwire.baseline.summaries import REDUCTIONS
-from oddwire.detectors import DETECTORS
 from oddwire.detectors.contract import Scene
 from oddwire.errors import OddwireError
 from oddwire.incidents.grouping import group
@@ -54,6 +53,7 @@ def learn(
     *,
     site: PathLike,
     home_net: str | Iterable[str] = (),
+    detect: str | Iterable[str] = (),
     accept_change: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Learnt:
@@ -62,9 +62,9 @@ def learn(
     The hours after an abrupt change are held back, until `accept_change` takes them in.
     """
     inputs, opened, student = find_inputs(paths), Site(site, create=True), Student()
-    settings, setup = opened.settings(), Setup(home_net, options=options).at(opened)
-    reader = Reader(inputs, reading_of(TABLES_TO_SCAN, setup.options))
-    read = analysed(reader, reader.batches(), DETECTORS, setup.home, student).inspection
+    settings, setup = opened.settings(), Setup(home_net, options=options, detect=detect).at(opened)
+    reader = Reader(inputs, reading_of(setup.tables, setup.options))
+    read = analysed(reader, reader.batches(), setup.detectors, setup.home, student).inspection
     if not read.flows:
         raise OddwireError("a baseline is learnt from flows, and the input has none")
     if student.lesson.seen.hours.is_empty():

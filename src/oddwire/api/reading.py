@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypedDict
 
-from oddwire.detectors import DETECTORS
-from oddwire.detectors.contract import Detector, reductions_of
+from oddwire.detectors.contract import Detector
 from oddwire.engine import runs
 from oddwire.engine.analysis import Analysis, Reviewer
 from oddwire.errors import OddwireError, OddwireWarning
@@ -37,9 +36,6 @@ class ReadOptions(TypedDict, total=False):
     day_first: bool | None
     columns: dict[str, str]
     progress: Progress | None
-
-
-TABLES_TO_SCAN = {reduction.table for reduction in reductions_of(DETECTORS)}
 
 
 def home_of(networks: str | Iterable[str]) -> Networks | None:

@@ -7,10 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Unpack
 
 from oddwire.api.arguments import as_typed, names_of
-from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, analysed, reading_of
+from oddwire.api.reading import ReadOptions, analysed, reading_of
 from oddwire.api.reporting import check_report, is_foreign, write_report
 from oddwire.api.setup import Setup
-from oddwire.detectors import DETECTORS
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
@@ -29,6 +28,7 @@ def scan(
     site: PathLike | None = None,
     false_alarms_per_day: float | None = None,
     home_net: str | Iterable[str] = (),
+    detect: str | Iterable[str] = (),
     rules: Paths = (),
     indicators: Paths = (),
     rule_variables: Mapping[str, str] | None = None,
@@ -42,15 +42,15 @@ def scan(
     A `site` gives its settings, baseline, verdicts and allow-list, and keeps the incidents.
     `home_net` replaces the home networks that would be inferred. A `model` of flows or payloads judges each flow too.
     `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
-    `report` is an HTML file to write.
+    `detect` names opt-in detectors to run as well. `report` is an HTML file to write.
     """
     names = names_of(paths)
     typed = as_typed(site=site, home_net=home_net, rules=rules, indicators=indicators, rule_var=rule_variables)
-    typed += as_typed(model=model, false_alarm_rate=false_alarm_rate, **options)
+    typed += as_typed(detect=detect, model=model, false_alarm_rate=false_alarm_rate, **options)
     if report is not None:
         check_report(report, names)
     inputs, visit, stage = find_inputs(names), None, None
-    setup = Setup(home_net, rules, indicators, rule_variables or {}, options)
+    setup = Setup(home_net, rules, indicators, rule_variables or {}, options, detect)
     if site is not None:
         from oddwire.api.site_scan import SiteScan
 
@@ -66,11 +66,11 @@ def scan(
         raise OddwireError("a false-alarm rate applies to a model; name one with --model")
     reader = Reader(
         inputs,
-        reading_of(TABLES_TO_SCAN, setup.options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0),
+        reading_of(setup.tables, setup.options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0),
     )
     batches = stage.batches(reader.batches()) if stage else reader.batches()
     batches = visit.feed.passing(batches) if visit else batches
-    result = analysed(reader, batches, [*DETECTORS, *stage.detectors] if stage else DETECTORS, setup.home, visit)
+    result = analysed(reader, batches, [*setup.detectors, *(stage.detectors if stage else ())], setup.home, visit)
     result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
     if report is not None:
         write_report(result, report)

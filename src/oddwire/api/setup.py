@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oddwire.api.reading import ReadOptions, home_of
+from oddwire.detectors import chosen
+from oddwire.detectors.contract import Detector, reductions_of
 from oddwire.readers.contract import Matcher
 from oddwire.readers.inputs import Paths
 from oddwire.records.networks import Networks
@@ -22,6 +24,7 @@ class Setup:
     indicators: Paths = ()
     rule_variables: Mapping[str, str] = field(default_factory=dict)
     options: ReadOptions = field(default_factory=ReadOptions)
+    detect: str | Iterable[str] = ()
 
     def at(self, site: "Site") -> "Setup":
         """A relative path in the settings starts at the site."""
@@ -35,11 +38,20 @@ class Setup:
             self.indicators or indicators,
             {**settings.rule_variables, **self.rule_variables},
             {"timezone": settings.timezone, **self.options},
+            self.detect or settings.detect,
         )
 
     @cached_property
     def home(self) -> Networks | None:
         return home_of(self.home_net)
+
+    @cached_property
+    def detectors(self) -> tuple[Detector, ...]:
+        return chosen([self.detect] if isinstance(self.detect, str) else self.detect)
+
+    @property
+    def tables(self) -> set[str]:
+        return {reduction.table for reduction in reductions_of(self.detectors)}
 
     def matcher(self) -> Matcher | None:
         if not (self.rules or self.indicators):

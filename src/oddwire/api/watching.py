@@ -7,9 +7,8 @@ from threading import Event
 from typing import Unpack
 
 from oddwire.api.arguments import names_of
-from oddwire.api.reading import TABLES_TO_SCAN, ReadOptions, reading_of
+from oddwire.api.reading import ReadOptions, reading_of
 from oddwire.api.setup import Setup
-from oddwire.detectors import DETECTORS
 from oddwire.engine.live.keeper import Keeper
 from oddwire.engine.live.pace import Pace
 from oddwire.engine.live.reporting import Reporter
@@ -42,6 +41,7 @@ def watch(
     stop: Event | None = None,
     false_alarms_per_day: float | None = None,
     home_net: str | Iterable[str] = (),
+    detect: str | Iterable[str] = (),
     rules: Paths = (),
     indicators: Paths = (),
     rule_variables: Mapping[str, str] | None = None,
@@ -65,8 +65,8 @@ def watch(
     if false_alarms_per_day is not None:
         require_budget(false_alarms_per_day)
     opened = Site(site, create=True)
-    setup = Setup(home_net, rules, indicators, rule_variables or {}, options).at(opened)
-    reading = reading_of(TABLES_TO_SCAN, setup.options, matcher=setup.matcher())
+    setup = Setup(home_net, rules, indicators, rule_variables or {}, options, detect).at(opened)
+    reading = reading_of(setup.tables, setup.options, matcher=setup.matcher())
     with ExitStack() as stack:
         stack.enter_context(opened.held_open())
         journal = stack.enter_context(closing(Journal(opened)))
@@ -74,7 +74,7 @@ def watch(
         courier = stack.enter_context(Courier(opened, opened.settings()))
         history = stack.enter_context(closing(HistoryWriter(opened)))
         keeper = Keeper(opened, false_alarms_per_day, courier)
-        sensor = Sensor(source, DETECTORS, setup.home, keeper, journal, history, pace)
+        sensor = Sensor(source, setup.detectors, setup.home, keeper, journal, history, pace)
         stack.enter_context((reporter := Reporter(opened, sensor)).running())
         if metrics is not None:
             from oddwire.notices.metrics import serving_metrics

@@ -11,7 +11,7 @@ import typer
 import oddwire
 from oddwire.cli.notes import progress_bar
 from oddwire.cli.output_options import Format, FormatOption
-from oddwire.cli.reading import HomeNet, reads_traffic
+from oddwire.cli.reading import Detect, HomeNet, reads_traffic
 from oddwire.cli.sites import SiteFolder
 from oddwire.cli.traffic import Inputs
 from oddwire.records.wording import counted
@@ -27,6 +27,7 @@ def learn(
     inputs: Inputs,
     site: SiteFolder,
     home_net: HomeNet = None,
+    detect: Detect = None,
     accept_change: Annotated[
         bool, typer.Option("--accept-change", help="Take in the hours that were held back after an abrupt change.")
     ] = False,
@@ -39,7 +40,13 @@ def learn(
 
     with progress_bar() as progress:
         learnt = oddwire.learn(
-            inputs, site=site, home_net=home_net or (), accept_change=accept_change, progress=progress, **options
+            inputs,
+            site=site,
+            home_net=home_net or (),
+            detect=detect or (),
+            accept_change=accept_change,
+            progress=progress,
+            **options,
         )
     print_parts(labelled([*site_status(learnt.status), *change_lines(learnt.changes, learnt.status.changes)]))
     if learnt.screened:

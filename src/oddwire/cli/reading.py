@@ -15,6 +15,7 @@ FLOWS, LOGS = "Captures", "Logs"
 HomeNet = Annotated[
     list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
 ]
+Detect = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Also run this opt-in detector. May repeat.")]
 
 
 def _option(panel: str, metavar: str, help_text: str, *names: str) -> Any:
@@ -61,6 +62,7 @@ def _detection_options(
         float | None, typer.Option(metavar="N", help="The budget for a site with a baseline; else its setting, or 1.")
     ] = None,
     home_net: HomeNet = None,
+    detect: Detect = None,
     rules: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="Suricata or Snort rules, or a folder of them. May repeat."),
@@ -76,6 +78,7 @@ def _detection_options(
     return {
         "false_alarms_per_day": false_alarms_per_day,
         "home_net": home_net or (),
+        "detect": detect or (),
         "rules": rules or (),
         "indicators": indicators or (),
         "rule_variables": {name: value for name, _, value in (text.partition("=") for text in rule_var or ())},

@@ -37,6 +37,9 @@ false_alarms_per_day = 1
 history_days = 30
 history_gigabytes = 5
 
+# Opt-in detectors to run as well, by name.
+detect = []
+
 # Files or folders of Suricata rules and of indicators. A relative path starts at this folder.
 # rules = ["local.rules"]
 # indicators = ["blocklist.txt"]
@@ -68,6 +71,7 @@ history_gigabytes = 5
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     home_networks: tuple[str, ...] = ()
     timezone: str = LogSettings.timezone
+    detect: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     indicators: tuple[str, ...] = ()
     rule_variables: dict[str, str] = msgspec.field(default_factory=dict)
