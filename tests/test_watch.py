@@ -9,6 +9,7 @@ import struct
 import subprocess
 import time
 from collections import Counter
+from itertools import takewhile
 
 import pytest
 from watching import assert_as_scanned, linked_namespaces, sensor_process, wait_until
@@ -35,7 +36,7 @@ class Writer:
             self.header, self.records = frames_of(original.read_bytes())
         else:
             lines = gzip.decompress(original.read_bytes()).splitlines(keepends=True)
-            size = next(n for n, line in enumerate(lines) if not line.startswith((b"#", b"StartTime")))
+            size = len([*takewhile(lambda line: line.startswith((b"#", b"StartTime")), lines)])
             self.header, self.records = b"".join(lines[:size]), lines[size:]
 
     def write(self, step):

@@ -71,7 +71,7 @@ class Intake:
         if "flow_id" in rows:
             rows = rows.with_columns(rows["flow_id"] + first_id) if first_id else rows
         elif table == "flows":
-            rows = rows.with_row_index("flow_id", self.next_flow_id)
+            rows = rows.with_columns(flow_id=pl.int_range(self.next_flow_id, self.next_flow_id + len(rows)))
         if table == "flows":
             schema = pl.Schema({**FLOW_REVISIONS, **schema})
             rows = rows if "final" in rows else rows.with_columns(revision=0, final=True)

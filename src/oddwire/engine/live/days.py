@@ -1,8 +1,9 @@
 """A sensor's day is 24 hours that had traffic. Closing one settles its incidents and teaches the baseline."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
+import numpy as np
 
 from oddwire.baseline.observing import HOURS_A_DAY
 from oddwire.records.incidents import WINDOW
@@ -33,13 +34,14 @@ class Days(msgspec.Struct):
 
     def see(self, batch: Batch, now: datetime | None) -> int:
         """Return how many rows are late. They are judged, but not learnt."""
-        self.now, late = max(self.now, now or EPOCH), 0
-        for rows in batch.values():
-            times = times_of(rows)
-            hours = times.dt.truncate(WINDOW).filter(times.is_between(self.closed, self.now + LATENESS))
-            self.hours.update(hours.unique())
-            late += int((times < self.closed).sum())
-        return late
+        self.now = max(self.now, now or EPOCH)
+        if not batch:
+            return 0
+        times = np.concatenate([times_of(rows).drop_nulls().to_numpy() for rows in batch.values()])
+        hours, counts = np.unique(times.astype("datetime64[h]"), return_counts=True)
+        first, last = (np.datetime64(time.replace(tzinfo=None)) for time in (self.closed, self.now + LATENESS))
+        self.hours.update(hour.replace(tzinfo=UTC) for hour in hours[(first <= hours) & (hours <= last)].tolist())
+        return int(counts[hours < first].sum())
 
     def close(self) -> None:
         self.closed = self.complete

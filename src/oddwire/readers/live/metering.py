@@ -23,6 +23,7 @@ from oddwire.records.inspection import Inspection
 from oddwire.records.tables import EPOCH
 
 ON_THEIR_WAY = 2 * SECOND  # tcpdump holds packets back for up to one
+PATIENCE_WHEN_BEHIND = 2  # seconds more between ticks, since each cuts a batch short
 OPEN_FLOWS_PER_SECOND = 20_000  # so that tentative batches take a small share of the time, however many are open
 
 Step: TypeAlias = Callable[[], Delivery]
@@ -97,7 +98,8 @@ class Metering:
                             yield from self._catch_up(resume)
                     elif stop.is_set():
                         break
-                    if between and not latest.last and time.monotonic() >= due:
+                    patience = PATIENCE_WHEN_BEHIND if latest.behind and item else 0
+                    if between and not latest.last and time.monotonic() >= due + patience:
                         yield from self._tick(latest.position, behind, idle=item is None)
                         due, behind = time.monotonic() + TICK - TURN, False
         except OddwireError as error:
