@@ -86,6 +86,16 @@ def test_templates_and_open_connections_survive_a_kill():
     assert second.flows()["src_packets", "dst_packets"].rows() == [(3, 2)]
 
 
+def test_records_wait_for_their_template_but_not_for_ever(monkeypatch):
+    listening = Listening()
+    listening.send(v9(QUESTION), v9(ANSWER, domain=1))
+    listening.until()
+    listening.send(v9(template(BASIC, version=9)))
+    monkeypatch.setattr(port, "TEMPLATE_WAIT", 0.5)
+    listening.until(lambda _: listening.source.lost()["sets of records whose template never came"] == 1)
+    assert listening.flows()["src_packets", "dst_packets"].rows() == [(3, 0)]
+
+
 @pytest.mark.parametrize("error", [86_400 * 365, -86_400 * 365])
 def test_a_wrong_clock_is_corrected(error):
     listening, now = Listening(), int(time.time())

@@ -21,6 +21,7 @@ from oddwire.records.inspection import Inspection
 from oddwire.records.tables import Batch, joined
 
 TEMPLATE_LIFE = 3600  # seconds of downtime after which an exporter may have been set up anew
+TEMPLATE_WAIT = 1800  # seconds; the longest that exporters commonly take to repeat one
 OPEN_FLOWS_A_SECOND = 20_000  # showing more takes longer, so it is done less often
 LAST_TICKS = 8  # to empty the socket at a stop
 
@@ -32,6 +33,7 @@ class Port:
         self.name = f"UDP port {self.number}"
         self._reading, self._intake, self._clock = reading, Intake(reading), ExportClock()
         self._collector = Collector(reading.ledger, self._clock)
+        self._waiting_since = time.monotonic()
 
     def deliveries(self, resume: Position, stop: Event) -> Iterator[Delivery]:
         if time.time() - resume.get("saved", 0) < TEMPLATE_LIFE:
@@ -67,6 +69,10 @@ class Port:
         }
 
     def _tick(self, pairing: Pairing) -> Batch:
+        if time.monotonic() - self._waiting_since > TEMPLATE_WAIT:
+            self._collector.stop_waiting()
+        if not self._collector.is_waiting:
+            self._waiting_since = time.monotonic()
         for data, host, port in self._listener.datagrams(TICK):
             if not self._listener.allows(host):
                 self._skip("exporter_not_allowed", host)

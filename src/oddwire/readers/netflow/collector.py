@@ -88,6 +88,10 @@ class Collector:
     def is_full(self) -> bool:
         return self._ready_records >= BATCH_RECORDS or self._ready_bytes >= BATCH_BYTES
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def take(self) -> Iterator[pl.DataFrame]:
         """Decode the records that have their templates."""
         if not self._ready:
