@@ -11,6 +11,7 @@ from oddwire.records.tables import Batch
 from oddwire.records.wording import counted
 from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
+    QUICK_ROW_GROUP,
     SCANNED,
     Part,
     all_parts,
@@ -67,7 +68,7 @@ class Feed:
                 serial = next_serial(parts)
                 part = describe(self._room.folder, flows, SCANNED, (serial, serial), 0, clock)
                 try:
-                    self._room.store(part.path, encoded(flows), may_evict=True)
+                    self._room.store(part.path, encoded(flows, QUICK_ROW_GROUP), may_evict=True)
                     self._own.add(part)
                 except OddwireError as error:
                     self._lost, self._why = self._lost + len(flows), str(error)

@@ -24,6 +24,7 @@ STORED = pl.Schema(
 LIVE, SCANNED, OPEN = "live", "scanned", "open"  # each part of the last series replaces the one before
 ROLL_UPS = ("peers", "hours")
 ROW_GROUP = 1 << 14  # the least that a query must read
+QUICK_ROW_GROUP = 1 << 16  # for new flows, since it is written faster
 SECOND = timedelta(seconds=1)
 NAME = re.compile(rf"({LIVE}|{SCANNED}|{OPEN})((?:_-?\d+){{7}})\.parquet")
 
@@ -120,8 +121,8 @@ def describe(folder: Path, flows: pl.DataFrame, series: str, serials: tuple[int,
     return Part(folder / f"{series}_{'_'.join(map(str, numbers))}.parquet", series, *numbers)
 
 
-def encoded(rows: pl.DataFrame) -> bytes:
-    rows.write_parquet(buffer := io.BytesIO(), compression="zstd", compression_level=1, row_group_size=ROW_GROUP)
+def encoded(rows: pl.DataFrame, row_group: int = ROW_GROUP) -> bytes:
+    rows.write_parquet(buffer := io.BytesIO(), compression="zstd", compression_level=1, row_group_size=row_group)
     return buffer.getvalue()
 
 

@@ -14,6 +14,7 @@ from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
     LIVE,
     OPEN,
+    QUICK_ROW_GROUP,
     SCANNED,
     STORED,
     Part,
@@ -31,10 +32,10 @@ from oddwire.site.history.parts import (
 from oddwire.site.history.repeats import Repeats
 from oddwire.site.history.room import Room
 from oddwire.site.history.unfinished import Unfinished
-from oddwire.site.history.upkeep import MOST_SMALL_PARTS, merge, roll_up_steps
+from oddwire.site.history.upkeep import merge, roll_up_steps
 
 BUSY_ROWS = 20_000  # in one flush: upkeep then waits for a lull,
-MOST_BACKLOG = 4_000_000  # unless so many flows lack roll-ups that queries would be slow
+MOST_UNMERGED = 256  # unless so many parts wait that listing them costs more than merging them
 NOT_KEPT, DAMAGED = "flows that the history could not keep", "flows in damaged files of the history"
 _NONE = storable(pl.DataFrame(schema=FLOW_REVISIONS), "flow_id", "final")
 
@@ -108,7 +109,7 @@ class HistoryWriter:
     def _store(self, flows: pl.DataFrame, series: str, number: int, clock: int) -> None:
         part = describe(self._room.folder, flows, series, (self._serial, self._serial), number, clock)
         self._serial += 1
-        self._room.store(part.path, encoded(flows), may_evict=True)
+        self._room.store(part.path, encoded(flows, QUICK_ROW_GROUP), may_evict=True)
 
     def _keep_up(self, number: int, is_busy: bool) -> None:
         if self._upkeep and not self._upkeep.done():
@@ -116,16 +117,15 @@ class HistoryWriter:
         if self._upkeep and (damaged := self._upkeep.result()):
             self.lost[DAMAGED] += damaged
         live = of_series(standing(all_parts(self._room.folder)), LIVE)
-        plain = [part for part in live if not part.is_rolled_up]
-        can_wait = sum(part.rows for part in plain) < MOST_BACKLOG and len(plain) < 4 * MOST_SMALL_PARTS
+        can_wait = is_busy and sum(part.flush > 0 and part.rows < self._room.full_rows for part in live) < MOST_UNMERGED
         while live and live[-1].flush == number:
             live.pop()
-        self._upkeep = None if is_busy and can_wait else self._thread.submit(self._tidy, live)
+        self._upkeep = None if can_wait else self._thread.submit(self._tidy, live, is_busy)
 
-    def _tidy(self, committed: list[Part]) -> int:
+    def _tidy(self, committed: list[Part], is_busy: bool) -> int:
         damaged = 0
         with suppress(OddwireError, OSError):  # with no room it waits, and `flush` says why
-            for lost in chain(merge(self._room, committed), roll_up_steps(self._room)):
+            for lost in chain(merge(self._room, committed), () if is_busy else roll_up_steps(self._room)):
                 damaged += lost
                 if self._is_stopping:
                     break
