@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oddwire.api.reading import ReadOptions, home_of
-from oddwire.detectors import chosen
 from oddwire.detectors.contract import Detector, reductions_of
+from oddwire.engine.choosing import chosen
 from oddwire.readers.contract import Matcher
 from oddwire.readers.inputs import Paths
 from oddwire.records.networks import Networks

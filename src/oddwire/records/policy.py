@@ -1,6 +1,6 @@
 """What a site's owner has decided: groups, budgets and verdicts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -16,6 +16,10 @@ DEFAULT_BUDGET = 1.0
 def require_budget(false_alarms_per_day: float) -> None:
     if not 0 < false_alarms_per_day < float("inf"):
         raise OddwireError(f"a budget is a number of false alarms a day above 0, and {false_alarms_per_day:g} is not")
+
+
+def detector_names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({name.strip().lower().replace("-", "_") for name in names}))
 
 
 class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

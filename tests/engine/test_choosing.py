@@ -3,7 +3,8 @@
 import pytest
 
 import oddwire
-from oddwire.detectors import DETECTORS, OPT_IN, chosen
+from oddwire.detectors import DETECTORS
+from oddwire.engine.choosing import OPT_IN, chosen
 from oddwire.site.folder import Site
 from oddwire.synthetic.network import Network
 
