@@ -59,7 +59,7 @@ class Pairing:
         held = block.clear() if self._held is None else self._held
         touched = held["key"].is_in(block["key"].implode())
         joined = own_strings(join(pl.concat([held.filter(touched), block], rechunk=True), self._settings))
-        self._held = pl.concat([held.filter(~touched), joined])
+        self._held = pl.concat([held.filter(~touched), joined], rechunk=bool(self._carry))
         clock = int(block.select(END.median()).item() or 0)
         if self._carry:
             yield from self._expire(clock)
