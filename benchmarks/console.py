@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+import msgspec
 import polars as pl
 import urllib3
 from history import BUSIEST, END, build
@@ -20,6 +21,7 @@ from oddwire.detectors.episodes import finding
 from oddwire.incidents.grouping import incident_of
 from oddwire.records.severity import Severity
 from oddwire.site.folder import Site
+from oddwire.site.index import Index
 from oddwire.site.store import Part, Store
 
 INCIDENTS, FLOWS, DAYS = 100_000, 50_000_000, 30
@@ -30,6 +32,7 @@ KINDS = {
     "web_attack": 1,
     "host_sweep": 50,
 }  # with their targets
+COPIES = 50
 RECURRING = 0.1  # of the incidents are one beacon of the busiest host, so that one key settles them all
 
 
@@ -45,13 +48,33 @@ def made_up(number, rng):
     summary = f"{source} made {len(targets) * 20} connections to {targets[0]} in 30 minutes."
     told = {"summary": summary, "could_be": "a monitor", "evidence": {}, "strength": rng.uniform(1, 2)}
     one = finding(rows, kind=kind, severity=severity, family=kind, anchor=source, **told)
-    return incident_of(f"{rng.getrandbits(24):06x}{number:06x}", [one])
+    return incident_of(f"00{rng.getrandbits(16):04x}{number:06x}", [one])
 
 
 def store(site, incidents):
     with site.writing() as database:
         for incident in incidents:
             Store(database).replace((), incident, [*map(Part, incident.findings)])
+
+
+def fill(site, count):
+    """Each incident is stored several times under other ids, since making 100,000 takes a quarter of an hour."""
+    rng = random.Random(0)
+    store(site, (made_up(number, rng) for number in range(count // COPIES)))
+    with site.writing() as database:
+        cards = Index(database).since(0)
+        for table, key in (("incidents", "id"), ("findings", "incident")):
+            database.execute(f"CREATE TEMP TABLE copied AS SELECT * FROM {table}")
+            for copy in range(1, COPIES):
+                database.execute(f"UPDATE copied SET {key} = ? || substr({key}, 3)", [f"{copy:02x}"])
+                database.execute(f"INSERT INTO {table} SELECT * FROM copied")
+            database.execute("DROP TABLE copied")
+        copies = (
+            replace(card, id=f"{copy:02x}{name[2:]}") for copy in range(1, COPIES) for name, card in cards.items()
+        )
+        rows = ((card.id, msgspec.msgpack.encode(card)) for card in copies)
+        database.executemany("INSERT INTO cards VALUES (NULL, ?, ?)", rows)
+        database.execute("INSERT OR IGNORE INTO aliases SELECT id, id FROM incidents")
 
 
 def measure(site, console):
@@ -75,7 +98,7 @@ def measure(site, console):
     common = timed("a search for a host", "incidents?host=203.0.113.9")["incidents"][0]["id"]
     timed("an incident", f"incidents/{common}")
     timed("its flows", f"incidents/{common}/flows")
-    for name, which in ((lone, "one"), (common, "a tenth")):
+    for name, which in ((lone, f"{COPIES} copies"), (common, "a tenth")):
         timed(f"a verdict on {which}", f"incidents/{name}/verdict", "PUT", json={"verdict": "benign"})
         pages("it")
         timed("its undoing", f"incidents/{name}/verdict", "DELETE")
@@ -97,9 +120,8 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     given = parser.parse_args()
     if not given.folder.exists():
-        site, rng = Site(given.folder, create=True), random.Random(0)
         build(given.folder, flows=int(FLOWS * given.scale), days=DAYS)
-        store(site, (made_up(number, rng) for number in range(int(INCIDENTS * given.scale))))
+        fill(Site(given.folder), int(INCIDENTS * given.scale))
     start = time.perf_counter()
     with running(given.folder, 0) as console:
         print(f"{'start':<44}{1000 * (time.perf_counter() - start):8.0f} ms")
