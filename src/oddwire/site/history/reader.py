@@ -68,13 +68,14 @@ class History:
 
     def peers(self, host: str, limit: int = 100) -> pl.DataFrame:
         """Say who talked with it, most flows first. `total` counts the peers past the limit too."""
+        key = pl.col("peer").hash()
 
         def answer(parts: list[Part]) -> pl.DataFrame:
             rows = _rows_of(host, parts, "peers").drop_nulls("peer")
-            # A server may have a million peers, so only those that are shown get all their sums.
-            counts = rows.group_by("peer").agg(pl.sum("flows")).collect()
-            most = counts.top_k(limit, by=("flows", "peer"), reverse=(False, True))["peer"]
-            peers = rows.filter(pl.col("peer").is_in(most.implode())).group_by("peer").agg(SUMS)
+            # A server may have a million peers: count them by number, and sum up only those that are shown.
+            counts = rows.select("flows", key=key).group_by("key").agg(pl.sum("flows")).collect()
+            most = counts.top_k(limit, by=("flows", "key"))["key"]
+            peers = rows.filter(key.is_in(most.implode())).group_by("peer").agg(SUMS)
             return peers.with_columns(total=len(counts)).sort("flows", "peer", descending=(True, False)).collect()
 
         return self._answer(Query(), answer)
