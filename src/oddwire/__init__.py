@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from oddwire.evaluation.metrics import Evaluation as Evaluation
     from oddwire.models.model import Model as Model
     from oddwire.outputs.formats import export as export
+    from oddwire.records.campaigns import Campaign as Campaign
     from oddwire.records.changes import Change as Change
     from oddwire.records.changes import ChangeWarning as ChangeWarning
     from oddwire.records.incidents import Finding as Finding
@@ -65,6 +66,7 @@ _EXPORTS = {
     "evaluation.metrics": ("Evaluation",),
     "models.model": ("Model",),
     "outputs.formats": ("export",),
+    "records.campaigns": ("Campaign",),
     "records.changes": ("Change", "ChangeWarning"),
     "records.incidents": ("Finding", "Incident", "Scan"),
     "records.inspection": ("Inspection",),

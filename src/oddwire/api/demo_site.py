@@ -9,7 +9,8 @@ import polars as pl
 from oddwire.api.learning import learn
 from oddwire.api.scanning import scan
 from oddwire.readers.inputs import PathLike
-from oddwire.synthetic import changes
+from oddwire.site.folder import Site
+from oddwire.synthetic import changes, intrusion
 from oddwire.synthetic.demo import demo_capture
 from oddwire.synthetic.network import MONDAY, Network
 
@@ -20,9 +21,11 @@ HOME = ("10.0.0.0/8", "fd00::/8")
 
 def fill_demo_site(site: PathLike) -> None:
     office = Network(HOSTS)
+    with Site(site, create=True).writing() as database:  # the secret shapes the baseline, and so the alerts
+        database.execute("UPDATE secret SET seed = zeroblob(16)")
     with TemporaryDirectory() as folder:
         capture, week, since = (Path(folder, name) for name in ("demo.pcap", "week.parquet", "since.parquet"))
-        capture.write_bytes(demo_capture())
+        capture.write_bytes(demo_capture(intrusion.whole))
         office.flows(range(TODAY - 8, TODAY - 1)).write_parquet(week)
         pl.concat([office.flows([TODAY - 1, TODAY]), *_strays(office)], how="diagonal").with_columns(
             flow_id=pl.int_range(pl.len())

@@ -7,8 +7,10 @@ from typing import Literal
 from oddwire.api.learning import status_of
 from oddwire.api.verdicts import worth_a_verdict
 from oddwire.baseline.following import as_shown
+from oddwire.incidents.campaigns.threads import Threads
 from oddwire.readers.inputs import PathLike
 from oddwire.records.allowances import Allowance
+from oddwire.records.campaigns import Campaign
 from oddwire.records.cards import Card
 from oddwire.records.incidents import Incident
 from oddwire.records.learning import Status
@@ -28,7 +30,8 @@ class Desk:
     def __init__(self, site: PathLike) -> None:
         self.site, self._queue, self._lock, self._version = Site(site), Queue(), Lock(), ""
         self._listing = Listing(self._queue)
-        self._catch_up()
+        self._threads, self._unthreaded = Threads(), set[str]()
+        self._threaded()
 
     def version(self) -> str:
         """Changes whenever the queue may have."""
@@ -61,6 +64,17 @@ class Desk:
         state = "withdrawn" if is_withdrawn else state_of(shown[0]) if shown else "allowed"
         return shown[0] if shown else incident, state
 
+    def campaigns(self) -> list[Campaign]:
+        with self._lock:
+            return self._threaded().campaigns()
+
+    def place_of(self, name: str) -> tuple[Campaign, int] | None:
+        """Give an incident's campaign, and its position among the steps."""
+        with self.site.reading() as database:
+            name = Store(database).name_of(name)
+        with self._lock:
+            return self._threaded().place_of(name)
+
     def proposals(self, count: int) -> list[tuple[Card, str]]:
         with self._lock:
             self._catch_up()
@@ -83,10 +97,18 @@ class Desk:
     def _in_force(self) -> tuple[Allowance, ...]:
         return tuple(entry for entry in self.site.settings().allow if not entry.expired)
 
+    def _threaded(self) -> Threads:
+        """Only on demand, so that the queue does not wait for it."""
+        self._catch_up()
+        self._threads.update({name: self._queue.shown.get(name) for name in self._unthreaded})
+        self._unthreaded.clear()
+        return self._threads
+
     def _catch_up(self) -> None:
         with self.site.reading() as database:
             if (version := _version(database, entries := self._in_force())) != self._version:
-                self._listing.update(self._queue.refresh(database, entries, Verdicts(database).standing()))
+                self._listing.update(changed := self._queue.refresh(database, entries, Verdicts(database).standing()))
+                self._unthreaded |= changed
                 self._version = version
 
 

@@ -11,6 +11,7 @@ from oddwire.api.reading import ReadOptions, analysed, reading_of
 from oddwire.api.reporting import check_report, is_foreign, write_report
 from oddwire.api.setup import Setup
 from oddwire.errors import OddwireError
+from oddwire.incidents.campaigns.threads import threaded
 from oddwire.outputs.files import whole_file
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
 from oddwire.readers.reader import Reader
@@ -71,7 +72,7 @@ def scan(
     batches = stage.batches(reader.batches()) if stage else reader.batches()
     batches = visit.feed.passing(batches) if visit else batches
     result = analysed(reader, batches, [*setup.detectors, *(stage.detectors if stage else ())], setup.home, visit)
-    result = replace(visit.keep(result) if visit else result, inputs=names, options=typed)
+    result = replace(visit.keep(result) if visit else threaded(result), inputs=names, options=typed)
     if report is not None:
         write_report(result, report)
     return result

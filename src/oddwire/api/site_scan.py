@@ -12,6 +12,7 @@ from oddwire.errors import OddwireError
 from oddwire.readers.inputs import PathLike
 from oddwire.records.incidents import Finding, Scan
 from oddwire.records.policy import require_budget
+from oddwire.site.campaigns import threaded_at
 from oddwire.site.folder import Site
 from oddwire.site.history.feeding import Feed
 from oddwire.site.knowledge import Knowledge
@@ -45,4 +46,6 @@ class SiteScan:
         self.feed.finish()
         shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)
         kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None
-        return replace(scan, incidents=shown, allowed=allowed, promise=kept, changes=changes)
+        scan = replace(scan, incidents=shown, allowed=allowed, promise=kept, changes=changes)
+        with self.site.reading() as database:
+            return threaded_at(database, scan, self.settings.allow, self._verdicts)

@@ -15,6 +15,7 @@ from oddwire.readers.inputs import PathLike
 from oddwire.records.allowances import Allowance, Allowed, today
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import NOTHING_READ
+from oddwire.site.campaigns import threaded_at
 from oddwire.site.folder import Site
 from oddwire.site.queue import Queue
 from oddwire.site.settings import add_allowances, remove_allowance
@@ -39,10 +40,11 @@ def overview(site: PathLike, incident: str | None = None, *, allowed: bool = Fal
         kept = [store.find(incident)] if incident else store.incidents()
         shown, hidden = as_shown(kept, () if incident else settings.allow, verdicts)
         home = settings.home_networks or store.home_networks()
-    if allowed and not incident:
-        shown, hidden = hidden, ()
-    read = replace(NOTHING_READ, home_networks=home)
-    return Scan(shown, read, hidden, options=as_typed(site=site), from_site=True)
+        if allowed and not incident:
+            shown, hidden = hidden, ()
+        read = replace(NOTHING_READ, home_networks=home)
+        scan = Scan(shown, read, hidden, options=as_typed(site=site), from_site=True)
+        return threaded_at(database, scan, settings.allow, verdicts)
 
 
 def allow(

@@ -16,6 +16,7 @@ from oddwire.records.wording import counted, in_bytes, listed
 
 FAMILY = "anomaly"
 UPLOADS = {"upload_bytes", "one_way_bytes"}  # one of them tells both
+NAMING_FEATURES = (LEAD, "unusual", "observed", "usual")  # in the evidence
 HOURS_SHOWN = 120
 WORTH_A_MENTION, NOTICEABLE = 0.5, 0.25  # of the leading feature's excess
 

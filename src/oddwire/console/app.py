@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from oddwire.console import hosts, incidents, promises
+from oddwire.console import campaigns, hosts, incidents, promises
 from oddwire.console.guards import API
 from oddwire.console.models import Problem
 from oddwire.errors import NotFoundError, OddwireError
@@ -31,7 +31,7 @@ def new_app() -> FastAPI:
         responses={"4XX": {"model": Problem, "description": "Refused, with the reason"}},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (incidents, hosts, promises):
+    for module in (incidents, campaigns, hosts, promises):
         api.include_router(module.routes)
     app.include_router(api)
     app.add_api_route("/report.css", _report_style, include_in_schema=False)

@@ -121,6 +121,36 @@ class Story(Heading):
     next_step: Text
 
 
+class Step(Model):
+    number: int
+    """From 1, in time order."""
+    id: str
+    kind: str
+    severity: Severity
+    summary: Text
+    first_seen: datetime
+    last_seen: datetime
+    reasons: list[Text]
+    """What links it to earlier steps."""
+
+
+class Campaign(Model):
+    id: str
+    """That of its first incident."""
+    severity: Severity
+    summary: Text
+    first_seen: datetime
+    last_seen: datetime
+    steps: list[Step]
+    """A stretch of them, if there are many."""
+    step_count: int
+
+
+class Campaigns(Model):
+    campaigns: list[Campaign]
+    total: int
+
+
 class Picture(Model):
     kind: str
     title: Text

@@ -11,7 +11,7 @@ from oddwire.api.desk import Desk
 from oddwire.console import models
 from oddwire.outputs.phrases import next_step, parties
 from oddwire.outputs.promises import how_odd
-from oddwire.outputs.report import in_words
+from oddwire.outputs.report import evidence_lines
 from oddwire.records.cards import Card
 from oddwire.records.incidents import Finding, Incident, Scan
 from oddwire.records.inspection import NOTHING_READ
@@ -63,7 +63,7 @@ def _finding(finding: Finding) -> models.Finding:
         summary=finding.summary,
         usual=finding.usual,
         could_be=finding.could_be,
-        evidence=lines((name.replace("_", " "), in_words(value, name)) for name, value in evidence.items()),
+        evidence=lines(evidence_lines(finding)),
         comparisons=[
             models.Comparison(name=name.replace("_", " "), observed=evidence["observed"].get(name, 0), usual=amount)
             for name, amount in usual.items()

@@ -65,9 +65,12 @@ class Scene:
 
     def __getitem__(self, reduction: Reduction) -> pl.DataFrame:
         if reduction not in self._prepared:
-            summary = self._summaries[reduction] if reduction in self else reduction.of_nothing
-            self._prepared[reduction] = reduction.prepare(summary, self.home)
+            self._prepared[reduction] = reduction.prepare(self.merged(reduction), self.home)
         return self._prepared[reduction]
+
+    def merged(self, reduction: Reduction) -> pl.DataFrame:
+        """Give a summary as it is before it is prepared."""
+        return self._summaries[reduction] if reduction in self else reduction.of_nothing
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Protocol
 from oddwire.detectors import DETECTORS
 from oddwire.detectors.contract import Detector, Reduction, Scene, reductions_of
 from oddwire.engine.summaries import CARRYING, ONE_SIDED, Summaries
+from oddwire.incidents.campaigns.marking import HANDSHAKES, marked
 from oddwire.incidents.grouping import group
 from oddwire.records.incidents import Finding, Scan
 from oddwire.records.inspection import Inspection
@@ -35,7 +36,8 @@ class Analysis:
         self, detectors: Sequence[Detector], home: Networks | None = None, reviewer: Reviewer | None = None
     ) -> None:
         self._detectors, self._reviewer = detectors, reviewer
-        self.summaries = Summaries([*reductions_of(detectors), *(reviewer.reductions if reviewer else ())], home)
+        own = [*reductions_of(detectors), HANDSHAKES] if detectors else []
+        self.summaries = Summaries([*own, *(reviewer.reductions if reviewer else ())], home)
 
     def add(self, batch: Batch) -> None:
         self.summaries.add(batch)
@@ -53,7 +55,7 @@ class Analysis:
             blind_spots=(*_blind_spots(self.summaries.counts), *read.blind_spots),
             evicted={**read.evicted, **+evicted},
         )
-        return Scan(group(findings), inspection)
+        return Scan(group(marked(findings, scene)), inspection)
 
     def detect(self, scene: Scene, evicted: Counter[str]) -> list[Finding]:
         able = (detector for detector in self._detectors if any(reduction in scene for reduction in detector.needs))

@@ -14,7 +14,7 @@ from oddwire.records.sensor import Update
 from oddwire.records.wording import rfc3339
 
 LEADING = ("id", "kind", "severity")
-INTERNAL = ("activity", "anchor", "family", "picture", "spared")
+INTERNAL = ("activity", "anchor", "family", "hubs", "marks", "picture", "spared")
 
 
 def _plain(value: Any) -> object:

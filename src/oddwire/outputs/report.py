@@ -1,5 +1,6 @@
 """A scan as one HTML file that works offline."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import islice
@@ -7,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from oddwire.baseline import anomalies
+from oddwire.outputs.campaigns import told
 from oddwire.outputs.changes import change_lines
 from oddwire.outputs.pages import render_page
 from oddwire.outputs.parties import contacts
@@ -19,11 +22,13 @@ from oddwire.records.techniques import titled
 from oddwire.records.wording import listed
 
 MOST_IN_FULL = 40  # a picture takes a tenth of a second
+MOST_CAMPAIGNS, MOST_STEPS = 20, 30
 MOST_LISTED = 5_000
 MOST_FINDINGS, MOST_PICTURES, MOST_HOSTS = 6, 2, 50
 CROWD = 12  # more sources or targets of one finding are counted, not listed
 NOT_QUANTITIES = ("port", "ports", "id")
 MOST_VALUES, LONGEST_VALUE = 10, 400
+STORED_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d{6}Z")  # a site keeps times as text
 
 
 def scan_report(scan: Scan) -> bytes:
@@ -36,6 +41,7 @@ def scan_report(scan: Scan) -> bytes:
         counts={level: sum(incident.severity == level for incident in scan) for level in reversed(Severity)},
         in_full=[(incident, plots_of(incident)) for incident in in_full],
         in_brief=scan[MOST_IN_FULL:MOST_LISTED],
+        campaigns=[(campaign, told(campaign, MOST_STEPS)) for campaign in scan.campaigns[:MOST_CAMPAIGNS]],
         timeline=timeline(in_full, scan.inspection) if scan else None,
         hosts=hosts.filter(~pl.col("crowd")).head(MOST_HOSTS).rows(named=True),
         host_count=len(hosts),
@@ -48,7 +54,7 @@ def scan_report(scan: Scan) -> bytes:
         parties=parties,
         period=period,
         titled=titled,
-        in_words=in_words,
+        evidence_lines=evidence_lines,
     )
 
 
@@ -74,8 +80,24 @@ def _hosts(scan: Scan) -> pl.DataFrame:
     return hosts.sort("incident", *roles, "address", descending=[False, True, True, False])
 
 
+def evidence_lines(finding: Finding) -> list[tuple[str, str]]:
+    """An anomaly's evidence names features, as keys and as values. All other values may be the traffic's own text."""
+    evidence = dict(finding.evidence)
+    if finding.family == anomalies.FAMILY:
+        evidence |= {name: _spaced(evidence[name]) for name in anomalies.NAMING_FEATURES if name in evidence}
+    return [(_spaced(name), in_words(value, name)) for name, value in evidence.items()]
+
+
+def _spaced(names: Any) -> Any:
+    if isinstance(names, Mapping):
+        return {_spaced(name): value for name, value in names.items()}
+    return names.replace("_", " ") if isinstance(names, str) else [*map(_spaced, names)]
+
+
 def in_words(value: Any, name: str) -> str:
     """Write evidence without JSON's punctuation."""
+    if isinstance(value, str) and (stored := STORED_TIME.fullmatch(value)):
+        return f"{stored[1]} {stored[2]} UTC"
     if isinstance(value, Mapping):
         text = ", ".join(f"{key}: {in_words(item, str(key))}" for key, item in value.items() if item is not None)
     elif isinstance(value, list | tuple):

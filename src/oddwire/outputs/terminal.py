@@ -9,9 +9,11 @@ from rich.table import Table
 from rich.text import Text
 
 from oddwire.errors import printable
+from oddwire.outputs.campaigns import place_in_words, told
 from oddwire.outputs.changes import change_lines
 from oddwire.outputs.phrases import account, next_step, parties, period
 from oddwire.outputs.promises import how_odd, kept_promise
+from oddwire.records.campaigns import Campaign
 from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.sensor import News, Update
@@ -21,6 +23,7 @@ from oddwire.records.wording import counted
 
 MOST_CONTEXT = 10  # low and info incidents; JSON has them all
 MOST_ALSO = 4
+MOST_CAMPAIGNS, MOST_STEPS = 10, 12
 COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.INFO: "blue"}
 
 
@@ -64,6 +67,7 @@ def _incident(incident: Incident, scan: Scan | None = None) -> Group:
         ("Usual here", lead.usual),
         ("How odd", how_odd(incident)),
         ("Verdict", _ruling(incident)),
+        ("Campaign", incident.campaign and place_in_words(incident.campaign, with_reason=not scan)),
         ("Could be", lead.could_be),
         ("ATT&CK", incident.technique and titled(incident.technique)),
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
@@ -73,15 +77,34 @@ def _incident(incident: Incident, scan: Scan | None = None) -> Group:
     return Group(_heading(incident), Padding.indent(body, 2), "")
 
 
+def _campaign(campaign: Campaign) -> Group:
+    steps = Table.grid(padding=(0, 2))
+    steps.add_column(justify="right", style="dim", no_wrap=True)
+    steps.add_column(overflow="fold")
+    for number, step, reasons in told(campaign, MOST_STEPS):
+        when = (f"{step.first_seen:%Y-%m-%d %H:%M}  {step.id}", "dim")
+        steps.add_row(str(number), Text.assemble((step.kind, f"bold {COLOURS[step.severity]}"), "  ", when))
+        steps.add_row("", Text(printable(step.summary)))
+        for reason in reasons:
+            steps.add_row("", Text(f"↳ {printable(reason)}", "dim"))
+    if (untold := len(campaign.steps) - MOST_STEPS) > 0:
+        steps.add_row("", Text(f"and {untold:,} more; --format json has them all", "dim"))
+    heading = Text.assemble(("CAMPAIGN", f"bold {COLOURS[campaign.severity]}"), "  ", (campaign.summary, "bold"))
+    return Group(heading, Padding.indent(steps, 2), "")
+
+
 def _verdict(scan: Scan) -> tuple[list[Group], str, list[tuple[str, str]]]:
     """Return the incidents that are shown, how many there are, and a note on the rest."""
     alerts = len(scan.alerts)
     verdict = counted(alerts, "alert") if alerts else "No alerts"
     if lesser := len(scan) - alerts:
         verdict += f" and {counted(lesser, 'lesser incident')}"
-    rest = [("Not shown", f"{lesser - MOST_CONTEXT:,} lesser ones; --format json has them all")]
+    untold = {"lesser ones": lesser - MOST_CONTEXT, "more campaigns": len(scan.campaigns) - MOST_CAMPAIGNS}
+    rest = [
+        ("Not shown", f"{count:,} {what}; --format json has them all") for what, count in untold.items() if count > 0
+    ]
     shown = [_incident(incident, scan) for incident in scan[: alerts + MOST_CONTEXT]]
-    return shown, verdict, rest * (lesser > MOST_CONTEXT)
+    return [*shown, *map(_campaign, scan.campaigns[:MOST_CAMPAIGNS])], verdict, rest
 
 
 def print_headings(incidents: Sequence[Incident]) -> None:
@@ -96,6 +119,9 @@ def print_update(update: Update) -> None:
         print_parts(_incident(incident))
     else:
         body = [] if update.news is News.WITHDRAWN else [Padding.indent(Text(printable(incident.summary)), 2)]
+        if incident.campaign:
+            place = place_in_words(incident.campaign, with_reason=True)
+            body.append(Padding.indent(labelled([("Campaign", place)]), 2))
         print_parts(Text.assemble((f"{update.news} {incident.id}  ", "dim"), _heading(incident)), *body, "")
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from oddwire.records.campaigns import Tie
 from oddwire.records.incidents import Extent, Ruling
 from oddwire.records.severity import Severity
 
@@ -32,6 +33,7 @@ class Sketch(Extent):
     """The domains and rules that an allow-list must cover."""
     witnesses: tuple[tuple[str | None, str | None, int | None], ...] = ()
     """Some of its sources, targets and ports. Empty if its extent names the only ones."""
+    ties: tuple[Tie, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import polars as pl
 
+from oddwire.records.campaigns import Campaign, Membership, Tie
 from oddwire.records.changes import Change
 from oddwire.records.inspection import Inspection
 from oddwire.records.learning import Promise
@@ -82,6 +83,10 @@ class Finding(Extent):
     """Whether its sources never proved their addresses, as in a SYN flood. They must not be blocked."""
     spared: tuple[str, ...] = ()
     """The addresses and names whose part in it the allow-list covers. Nor must they."""
+    marks: tuple[Tie, ...] = ()
+    """Its fingerprints and its payloads' hashes, if they are rare on the network."""
+    hubs: tuple[str, ...] = ()
+    """Its addresses that stand for many, such as a resolver or a popular server. They tie it to nothing."""
     family: str
     anchor: str
     """The entity that the story is about. Findings of one anchor and family join while they are close in time."""
@@ -118,6 +123,7 @@ class Incident(Extent):
     findings: tuple[Finding, ...]
     verdict: Ruling | None = None
     """Its own, or the one that it follows."""
+    campaign: Membership | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -138,6 +144,8 @@ class Scan(Sequence[Incident]):
     """Those of the whole site that this traffic brought to light. They are not alerts."""
     from_site: bool = False
     """Whether these are a site's kept incidents, and no traffic was read."""
+    campaigns: tuple[Campaign, ...] = ()
+    """Those that its incidents are part of, the worst first. With a site, their steps include its stored incidents."""
 
     @property
     def alerts(self) -> tuple[Incident, ...]:

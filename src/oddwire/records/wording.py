@@ -15,6 +15,10 @@ def duration(span: timedelta) -> str:
     return counted(round(span.total_seconds()), "second") if span.total_seconds() >= 1 else "under a second"
 
 
+def kind_in_words(kind: str) -> str:
+    return kind.replace("_", " ").replace("dns", "DNS").replace("arp ", "ARP ")
+
+
 def rfc3339(time: datetime) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 

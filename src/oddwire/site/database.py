@@ -52,6 +52,7 @@ STEPS = (
         "CREATE TABLE sightings (role TEXT, address TEXT, seen REAL, PRIMARY KEY (role, address)) WITHOUT ROWID",
     ),
     ("CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",),
+    ("DELETE FROM cards",),  # they are made anew, with their ties
 )
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 import polars as pl
 
 from oddwire.errors import OddwireError
+from oddwire.records.campaigns import Role, Tie
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.severity import Severity
 from oddwire.records.wording import rfc3339
@@ -42,6 +43,8 @@ def restored(text: str, activity: bytes) -> Finding:
             document["picture"] = Picture(**picture)
         document |= {name: datetime.fromisoformat(document[name]) for name in ("first_seen", "last_seen")}
         document |= {"severity": Severity(document["severity"]), "domains": tuple(document["domains"])}
+        document["marks"] = tuple(Tie(Role(role), value) for role, value in document.get("marks", ()))
+        document["hubs"] = tuple(document.get("hubs", ()))
         return Finding(**document, activity=unpacked(activity))
     except (ValueError, LookupError, TypeError):
         raise OddwireError("a finding in the site is damaged") from None

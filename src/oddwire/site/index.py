@@ -10,6 +10,7 @@ import polars as pl
 from oddwire.baseline.likeness import sketch_of
 from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import ENDS, subjects_of
+from oddwire.incidents.campaigns.ties import ties_of
 from oddwire.records.activity import PORT
 from oddwire.records.cards import Card, Sketch, extent_fields
 from oddwire.records.incidents import Extent, Finding, Incident, Ruling
@@ -59,7 +60,7 @@ def card_of(name: str, findings: Sequence[Sketch], extent: Extent, verdict: Ruli
 
 
 def _sketch(finding: Finding) -> Sketch:
-    sketch, rows = replace(sketch_of(finding), subjects=subjects_of(finding)), finding.activity
+    sketch, rows = replace(sketch_of(finding), subjects=subjects_of(finding), ties=ties_of(finding)), finding.activity
     if finding.source and finding.target and finding.port is not None:
         return replace(sketch, hosts=f"{finding.source} {finding.target}")
     hosts = pl.concat(rows[end].cast(pl.String) for end in ENDS).drop_nulls().unique().str.join(" ").item()

@@ -32,12 +32,16 @@ class Store:
         return ranked(told_by(name, [Part(restored(*row[1:3]), row[3]) for row in own]) for name, own in by_incident)
 
     def find(self, prefix: str) -> Incident:
+        return told_by(name := self.name_of(prefix), self.parts(name))
+
+    def name_of(self, prefix: str) -> str:
+        """Give the id under which an incident now stands."""
         query = "SELECT DISTINCT incident FROM aliases WHERE alias >= ?1 AND alias < ?1 || '~'"
         matches = self._database.execute(query, [prefix.lower()]).fetchall()
         if len(matches) != 1:
             how_many = "several incidents" if matches else "no incident"
             raise NotFoundError(f"the site has {how_many} with the id {prefix}")
-        return told_by(matches[0][0], self.parts(matches[0][0]))
+        return str(matches[0][0])
 
     def has_withdrawn(self, name: str) -> bool:
         return bool(self._database.execute("SELECT 1 FROM incidents WHERE id = ? AND withdrawn", [name]).fetchone())

@@ -4,6 +4,7 @@
 // It may have `keys`, `reveal` for an incident whose verdict is undone, and `onSensor`.
 
 import { forgetToken, get, hasToken, keepToken } from "./requests.js";
+import { campaignsPage } from "./campaigns.js";
 import { byId, fill, printable } from "./dom.js";
 import { hostPage } from "./host.js";
 import { incidentPage } from "./incident.js";
@@ -20,6 +21,7 @@ const PAGES = new Map(
   Object.entries({
     queue: queuePage,
     incidents: incidentPage,
+    campaigns: campaignsPage,
     hosts: hostPage,
     label: labelPage,
     promise: promisePage,

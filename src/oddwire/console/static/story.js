@@ -1,6 +1,7 @@
 // An incident's story, as the queue's preview and its own page both tell it.
 
 import { path } from "./requests.js";
+import { campaignPanel } from "./campaigns.js";
 import { h } from "./dom.js";
 import { panel, seldom } from "./panel.js";
 import { badge, bars, button, facts, figure, hostLink, incidentUrl, note, pairsOf, stateChip } from "./parts.js";
@@ -65,11 +66,13 @@ function details({ findings: [lead, ...others], finding_count }) {
 /** `head` draws the story's top, which differs with where it is shown. */
 export function storyPanel(id, head) {
   const pictures = panel(path("incidents", id, "pictures"), (all) => all.map(figure));
+  const campaign = campaignPanel(id);
   const story = panel(path("incidents", id), (told) => [
     head(told),
     STANDINGS[told.state] && h("p.card.warning.low", STANDINGS[told.state]),
     h("p.summary", told.summary),
     h("div.telling", account(told), h("div.pictures", pictures.element, comparisons(told)), h("div", details(told))),
+    campaign.element,
     h("p.next", h("span.note", "Next"), h("code", told.next_step)),
   ]);
   const drawPictures = seldom(PICTURE_SECONDS, pictures.element, pictures.refresh);
@@ -79,6 +82,7 @@ export function storyPanel(id, head) {
     const extent = story.data && `${story.data.flow_count} ${story.data.last_seen}`;
     if (extent && (extent !== pictured || !pictures.data)) drawPictures();
     pictured = extent;
+    if (story.data) await campaign.refresh();
   }
   return { element: story.element, refresh, told: () => story.data };
 }

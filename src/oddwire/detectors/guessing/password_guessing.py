@@ -88,6 +88,7 @@ def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
             "seen_in": seen_in,
             "sources": commonest(rows["source"]),
             "got_in": commonest(break_ins["source"]),
+            "got_in_at": commonest(break_ins["target"].drop_nulls()),
             "got_in_as": commonest(break_ins.filter(IS_VERDICT)["account"].drop_nulls()),
         },
     )

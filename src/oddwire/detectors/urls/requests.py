@@ -9,6 +9,7 @@ from oddwire.records.injections import injections
 
 GUESS, CARRIER, ORDINARY = "forced browsing", "encoded data", "ordinary"
 LONGEST_PAGE = 80
+SHORTEST_PAYLOAD = 40  # shorter attacks are in every textbook, so strangers share them
 
 NOT_THERE = [401, 403, 404]
 # Word lists hold short paths. Broken pages, map tiles and package managers miss other files.
@@ -55,6 +56,7 @@ def _judged(rows: pl.DataFrame) -> pl.DataFrame:
         "encoded",
         what=pl.coalesce("attack", what),
         message=message,
+        payload=pl.when(pl.col("text").str.len_bytes() >= SHORTEST_PAYLOAD).then(pl.col("text").hash()),
         variant=message % messages.VARIANTS,
         page=page.str.head(LONGEST_PAGE),
         sensitive=sensitive,
@@ -82,7 +84,7 @@ REQUESTS = Reduction(
     table="http",
     rows=_rows,
     keys=(*ACTIVITY_KEYS, "site", "what", "variant"),
-    measures=(*messages.MEASURES, pl.min("message", "page", "refused"), pl.max("encoded", "sensitive")),
+    measures=(*messages.MEASURES, pl.min("message", "payload", "page", "refused"), pl.max("encoded", "sensitive")),
     cap=messages.MOST_ROWS,
     keep=messages.keep_first(WHAT != ORDINARY),
 )

@@ -18,6 +18,7 @@ from oddwire.notices.outbox import Notices
 from oddwire.records.incidents import Finding, Incident
 from oddwire.records.policy import Verdict
 from oddwire.records.sensor import Update
+from oddwire.site.campaigns import Campaigns
 from oddwire.site.drafts import Drafts
 from oddwire.site.folder import Site
 from oddwire.site.knowledge import Knowledge, consulting
@@ -35,11 +36,13 @@ class Keeper:
         self._stamp: object = None
         self._verdicts: tuple[Verdict, ...] = ()
         self._stored: dict[str, Incident] = {}
-        self._bulletin = Bulletin()
+        self._bulletin, self._campaigns = Bulletin(), Campaigns()
         self.judge: Judge | None = None
         self.closed_findings: set[str] = set()
         """Those that the day before still gives, since it stays as context. They are settled already."""
         self.refresh()
+        with site.reading() as database:  # now, and not while a round holds the write lock
+            self._campaigns.refresh(database, self._settings.allow, self._verdicts)
 
     def refresh(self) -> None:
         """Take up what others have changed: settings, verdicts and lessons."""
@@ -56,10 +59,12 @@ class Keeper:
         changed = [incident for incident in incidents if self._stored.get(incident.id) != incident]
         unchanged = {incident.id for incident in incidents} - {incident.id for incident in changed}
         confirmed = {verdict.incident for verdict in self._verdicts if verdict.attack}
+        campaigns, self._campaigns = self._campaigns, Campaigns()  # a failed write would leave them ahead of the site
         with self._site.writing() as database:
             Store(database).add_home_networks(home)
             bulletin, updates = self._bulletin.after(Drafts(database).revise(changed, unchanged, confirmed), tell_all)
-            updates = self._queued(database, updates)
+            updates = self._queued(database, updates, campaigns) if updates else []
+        self._campaigns = campaigns
         self._stored, self._bulletin = {incident.id: incident for incident in incidents}, bulletin
         if updates:
             self.courier.wake()
@@ -86,10 +91,11 @@ class Keeper:
                 for change in Knowledge(database, self._settings).learn(lesson):
                     log.warning("%s", change)
 
-    def _queued(self, database: Connection, updates: Sequence[Update]) -> list[Update]:
+    def _queued(self, database: Connection, updates: Sequence[Update], campaigns: Campaigns) -> list[Update]:
         news = {update.incident.id: update.news for update in updates}
         shown, _ = as_shown([update.incident for update in updates], self._settings.allow, self._verdicts)
-        Notices(database).add(told := [Update(news[incident.id], incident) for incident in shown])
+        threads = campaigns.refresh(database, self._settings.allow, self._verdicts)
+        Notices(database).add(told := [Update(news[incident.id], threads.placed(incident)) for incident in shown])
         return told
 
 

@@ -1,0 +1,1 @@
+"""Threads incidents into campaigns: what marks a finding, what ties it to others, and the stories that result."""
