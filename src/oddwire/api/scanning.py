@@ -55,7 +55,7 @@ def scan(
     if site is not None:
         from oddwire.api.site_scan import SiteScan
 
-        setup = setup.at((visit := SiteScan(site, false_alarms_per_day)).site)
+        setup = setup.at((visit := SiteScan(site, false_alarms_per_day, setup.names)).site)
     elif false_alarms_per_day is not None:
         raise OddwireError("a budget needs a baseline; make one with oddwire learn, and name its --site")
     matcher = setup.matcher()

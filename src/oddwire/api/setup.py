@@ -45,9 +45,14 @@ class Setup:
     def home(self) -> Networks | None:
         return home_of(self.home_net)
 
+    @property
+    def names(self) -> Iterable[str]:
+        """Of the opt-in detectors."""
+        return [self.detect] if isinstance(self.detect, str) else self.detect
+
     @cached_property
     def detectors(self) -> tuple[Detector, ...]:
-        return chosen([self.detect] if isinstance(self.detect, str) else self.detect)
+        return chosen(self.names)
 
     @property
     def tables(self) -> set[str]:

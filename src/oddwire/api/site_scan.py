@@ -20,14 +20,14 @@ from oddwire.site.store import Store
 
 
 class SiteScan:
-    def __init__(self, folder: PathLike, budget: float | None) -> None:
+    def __init__(self, folder: PathLike, budget: float | None, detect: Iterable[str] = ()) -> None:
         if budget is not None:
             require_budget(budget)
         self.site = Site(folder, create=True)
         self.settings = self.site.settings()
         with self.site.writing() as database:
             knowledge = Knowledge(database, self.settings)
-            self._verdicts, self._judge = knowledge.verdicts.standing(), knowledge.judge(budget)
+            self._verdicts, self._judge = knowledge.verdicts.standing(), knowledge.judge(budget, detect)
         if budget is not None and not self._judge:
             raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()

@@ -73,7 +73,7 @@ def watch(
         source = _source(reading, names, opened.folder, not once, interface, capture_filter, listen, exporters)
         courier = stack.enter_context(Courier(opened, opened.settings()))
         history = stack.enter_context(closing(HistoryWriter(opened)))
-        keeper = Keeper(opened, false_alarms_per_day, courier)
+        keeper = Keeper(opened, false_alarms_per_day, courier, setup.names)
         sensor = Sensor(source, setup.detectors, setup.home, keeper, journal, history, pace)
         stack.enter_context((reporter := Reporter(opened, sensor)).running())
         if metrics is not None:

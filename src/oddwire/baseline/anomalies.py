@@ -49,17 +49,17 @@ def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], 
     named = [lead, second] if excess[second] >= WORTH_A_MENTION * excess[lead] and peak[second] else [lead]
     new = {name: sorted(one["value"] for one in news.get((peak["host"], peak["window"], name), ())) for name in named}
     values = new[lead][:SAMPLE_SIZE]
-    deeds = [_deed(name, peak[name], new[name][:SAMPLE_SIZE]) for name in named]
+    deeds = [deed(name, peak[name], new[name][:SAMPLE_SIZE]) for name in named]
     whose = "in its like hours it" if peak["has_past"] else f"it is new here; in like hours one of the {peak['group']}"
     shown = timeline.slice(max(timeline["window"].search_sorted(peak["window"]) - HOURS_SHOWN // 2, 0), HOURS_SHOWN)
     return finding(
-        _behind(lead, talk, new[lead]),
+        behind(lead, talk, new[lead]),
         kind="anomaly",
         severity=Severity.MEDIUM if peak["p_value"] <= peak["rate"] else Severity.LOW,
         family=FAMILY,
         anchor=peak["host"],
         summary=f"Within an hour, {peak['host']} {' and '.join(deeds)}.",
-        usual=f"{whose} {_deed(lead, usual[lead], ())}",
+        usual=f"{whose} {deed(lead, usual[lead], ())}",
         could_be="new software, or a job that runs seldom",
         strength=peak["score"],
         p_value=peak["p_value"],
@@ -79,7 +79,7 @@ def _explain(peak: dict[str, Any], talk: pl.DataFrame, news: Mapping[Any, Any], 
     )
 
 
-def _deed(name: str, amount: float, values: Sequence[str]) -> str:
+def deed(name: str, amount: float, values: Sequence[str] = ()) -> str:
     if name in MEASURES:
         return MEASURES[name].phrase.format(in_bytes(int(amount)) if name in VOLUMES else f"{amount:,.0f}")
     habit = HABITS[name]
@@ -88,7 +88,7 @@ def _deed(name: str, amount: float, values: Sequence[str]) -> str:
     return habit.phrase.format(counted(round(amount), habit.noun) if round(amount) else f"no {habit.noun}")
 
 
-def _behind(lead: str, talk: pl.DataFrame, new: list[str]) -> pl.DataFrame:
+def behind(lead: str, talk: pl.DataFrame, new: list[str]) -> pl.DataFrame:
     """Pick the conversations that make up a feature."""
     rows = talk.filter(FEATURES[lead].rows)
     if lead in HABITS and (value := HABITS[lead].value) is not None:
@@ -99,13 +99,15 @@ def _behind(lead: str, talk: pl.DataFrame, new: list[str]) -> pl.DataFrame:
     return rows if len(rows) else talk
 
 
-def _own(findings: Iterable[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.family == FAMILY]
+def is_own(finding: Finding) -> bool:
+    return finding.family == FAMILY and finding.kind == "anomaly"
 
 
 def habits_behind(findings: Iterable[Finding]) -> pl.DataFrame:
     """The new habits that some anomalies were about."""
-    rows = [(one.anchor, one.evidence[LEAD], value) for one in _own(findings) for value in one.evidence["new"]]
+    rows = [
+        (one.anchor, one.evidence[LEAD], value) for one in filter(is_own, findings) for value in one.evidence["new"]
+    ]
     return pl.DataFrame(rows, dict.fromkeys(HABIT, pl.String), orient="row")
 
 

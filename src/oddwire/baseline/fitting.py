@@ -10,6 +10,7 @@ import polars as pl
 from oddwire.baseline.anomalies import habits_behind
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.calibration import Calibration, ranks_of
+from oddwire.baseline.courses import COURSES, without_courses
 from oddwire.baseline.groups import grouped, roles
 from oddwire.baseline.likeness import ALERT_SCORE, Precedents, routines, score_of
 from oddwire.baseline.observing import (
@@ -48,7 +49,7 @@ class Lesson:
     @classmethod
     def of(cls, scene: Scene, findings: Sequence[Finding]) -> tuple["Lesson", pl.DataFrame]:
         """Also give the conversations behind it."""
-        talk = conversations(scene, findings)
+        talk = conversations(scene, findings := without_courses(findings))
         return cls(observe(scene, talk), tuple(findings)), talk
 
 
@@ -85,11 +86,12 @@ def fit(lessons: Sequence[Lesson], policy: Policy) -> Baseline:
     trial = Calibration(ranks_of(trial), days, policy.budget, policy.groups).judge(trial)
     flagged, doubted = (trial.filter(_is_rare(times), ~cleared) for times in (1, DOUBTED))
     reference = hours.filter(settled & ~_among(doubted))
+    final = _with_courses(scored(hours, reference) if len(doubted) else trial, reference, policy)
     return Baseline(
         reference=reference,
         known=_shown_in(habits, hours.filter(~_among(flagged))).select(HABIT).unique(),
         hosts=hosts,
-        ranks=ranks_of(_with_findings(scored(hours, reference) if len(doubted) else trial, harmless, policy)),
+        ranks=ranks_of(_with_findings(final, harmless, policy)),
         usual=routines(finding for finding in harmless if not finding.unmistakable),
         recurring=routines(attacks),
         days=days,
@@ -133,6 +135,14 @@ def _once_new(habits: pl.DataFrame, block: timedelta, policy: Policy) -> pl.Data
     anywhere = anywhere.filter(was_new(None)).select("kind", "value", since=first)
     new = own.filter(was_new("host")).join(anywhere, on=["kind", "value"], how="left")
     return new.select("host", "kind", window="first", to_site=pl.col("since").eq_missing(first))
+
+
+def _with_courses(hours: pl.DataFrame, reference: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    for name in policy.courses:
+        scores = COURSES[name].scored(hours, reference, policy.timezone).select(*UNIT, course="score")
+        hours = hours.join(scores, on=UNIT, how="left").with_columns(score=pl.max_horizontal("score", "course"))
+        hours = hours.drop("course")
+    return hours
 
 
 def _with_findings(hours: pl.DataFrame, findings: Sequence[Finding], policy: Policy) -> pl.DataFrame:

@@ -8,6 +8,8 @@ import polars as pl
 
 from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
+from oddwire.baseline.courses import COURSES, without_courses
+from oddwire.baseline.courses.course import Course
 from oddwire.baseline.likeness import Precedents, is_routine, score_of
 from oddwire.baseline.observing import UNIT, Observations, acting_hours, conversations, observe
 from oddwire.detectors.contract import Scene
@@ -35,6 +37,7 @@ class Judge:
         """Those of the last scene, judged."""
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
+        findings = without_courses(findings)
         talk = conversations(scene, findings, self._baseline.hosts["host"].to_list())
         new = self._look_at(observe(scene, talk, daily=False))
         weighed = self._weighed(findings)
@@ -43,6 +46,8 @@ class Judge:
         named = acting_hours([one for one in weighed if one.severity.is_alert and not precedents.say_benign(one)])
         strange = self.hours.filter(IS_STRANGE).join(named, on=UNIT, how="anti")
         yield from anomalies.explain(strange, talk, new, self.hours)
+        for name in self._policy.courses:
+            yield from self._follow(COURSES[name], talk, named)
 
     def suspects(self, seen: Observations, talk: pl.DataFrame, left_out: Sequence[Finding]) -> Iterator[Finding]:
         """Explain the learnt hours that would have alerted and have no verdict. They are context, not alerts."""
@@ -58,9 +63,15 @@ class Judge:
 
     def would_find(self, attack: Finding) -> bool:
         """Say whether the like of a confirmed anomaly would show. Other findings follow their verdict in any case."""
-        return (
-            attack.family != anomalies.FAMILY or len(self._judged(anomalies.hour_behind(attack)).filter(IS_STRANGE)) > 0
-        )
+        return not anomalies.is_own(attack) or len(self._judged(anomalies.hour_behind(attack)).filter(IS_STRANGE)) > 0
+
+    def _follow(self, course: Course, talk: pl.DataFrame, named: pl.DataFrame) -> Iterator[Finding]:
+        hours = self.hours.select(*UNIT, "group", *course.measures)
+        hours = self.calibration.judge(course.scored(hours, self._baseline.reference, self._policy.timezone))
+        supported = pl.col("supported")
+        strange = hours.filter(pl.when(supported).then(IS_STRANGE).otherwise(course.is_far))
+        strange = strange.with_columns(alerts=~supported | (P_VALUE <= RATE), p_value=pl.when(supported).then(P_VALUE))
+        return course.explain(strange.join(named, on=UNIT, how="anti"), hours, talk)
 
     def _look_at(self, seen: Observations) -> pl.DataFrame:
         """Judge the `hours`, and return the new habits."""

@@ -8,7 +8,10 @@ from oddwire.detectors.contract import Detector
 from oddwire.errors import OddwireError
 from oddwire.records.policy import detector_names
 
-OPT_IN: dict[str, str] = {}
+OPT_IN: dict[str, str] = {
+    "odd_path": "oddwire.baseline.courses.odd_path",
+    "odd_rhythm": "oddwire.baseline.courses.odd_rhythm",
+}
 """The module of each detector that runs, and is imported, only when it is named."""
 
 

@@ -20,6 +20,7 @@ HIT_KINDS = ("signature", "indicator")
 KINDS = (
     *("worm", "flood", "arp_spoofing", "password_guessing", "dns_tunnel", "generated_domains", "web_attack"),
     *("port_scan", "host_sweep", "remote_control", "exfiltration", "beacon", "protocol_violation", "anomaly"),
+    *("odd_rhythm", "odd_path"),
     *HIT_KINDS,
 )
 """Of two findings that are equally severe, the kind that comes first tells more."""

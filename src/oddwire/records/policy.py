@@ -47,5 +47,7 @@ class Policy:
     timezone: str = "UTC"
     allow: tuple[Allowance, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    courses: tuple[str, ...] = ()
+    """The opt-in detectors that score every learnt hour, and so are part of the fit."""
     seed: int = 0
     """A secret, so that an attacker cannot rehearse against a copy."""

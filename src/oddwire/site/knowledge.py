@@ -1,7 +1,7 @@
 """The site's policy and its fitted baseline. The fit is only a cache: lessons, verdicts and settings are the record."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Any
 
 from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
+from oddwire.baseline.courses import courses_among
 from oddwire.baseline.fitting import HOURS_REMEMBERED, Lesson, fit
 from oddwire.baseline.judging import Judge
 from oddwire.errors import OddwireError
@@ -44,11 +45,12 @@ class Knowledge:
             seed=int.from_bytes(seed),
         )
 
-    def judge(self, budget: float | None = None) -> Judge | None:
+    def judge(self, budget: float | None = None, detect: Iterable[str] = ()) -> Judge | None:
         """None if nothing has been learnt. Fits the baseline again if anything behind it has changed."""
         if not (counting := [note.number for note in self.lessons.notes() if note.counts]):
             return None
         policy, held = self.policy(), self.changes.held_from()
+        policy = replace(policy, courses=courses_among(detect or self.settings.detect))
         given = [(verdict.incident, verdict.when) for verdict in policy.verdicts]
         basis = repr((FIT_VERSION, counting, held, given, replace(policy, verdicts=(), seed=0)))
         baseline = self._cached(basis) or self._cache(
@@ -74,7 +76,7 @@ class Knowledge:
     def guarded(self) -> Iterator[None]:
         """Refuse the change that is made within, if a confirmed attack would then pass unseen."""
         attacks = [(one.incident, part) for one in self.verdicts.standing() if one.attack for part in one.findings]
-        attacks = [(incident, part) for incident, part in attacks if part.family == anomalies.FAMILY]  # others follow
+        attacks = [(incident, part) for incident, part in attacks if anomalies.is_own(part)]  # others follow
         before = self.judge() if attacks else None
         yield
         if not before or not (after := self.judge()):

@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 class Keeper:
     reductions = REDUCTIONS
 
-    def __init__(self, site: Site, budget: float | None, courier: Courier) -> None:
-        self.courier = courier
+    def __init__(self, site: Site, budget: float | None, courier: Courier, detect: Iterable[str] = ()) -> None:
+        self.courier, self._detect = courier, detect
         self._site, self._budget, self._settings = site, budget, site.settings()
         self._stamp: object = None
         self._verdicts: tuple[Verdict, ...] = ()
@@ -48,7 +48,7 @@ class Keeper:
         """Take up what others have changed: settings, verdicts and lessons."""
         with consulting(self._site) as knowledge:
             if (stamp := knowledge.stamp()) != self._stamp:
-                self.judge, self._verdicts = knowledge.judge(self._budget), knowledge.verdicts.standing()
+                self.judge, self._verdicts = knowledge.judge(self._budget, self._detect), knowledge.verdicts.standing()
                 self._settings, self._stamp = knowledge.settings, stamp
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
