@@ -105,6 +105,27 @@ def test_a_wrong_clock_is_corrected(error):
     assert "clock of 127.0.0.1" in listening.source.inspection().warnings[0]
 
 
+def test_what_waited_through_a_stall_keeps_its_time(monkeypatch):
+    listening, now = Listening(), int(time.time())
+    monkeypatch.setattr(time, "time", lambda: now)
+    listening.send(message(TEMPLATE, seconds=START))
+    listening.until()
+    for minute in range(1, 10):
+        listening.send(message(TEMPLATE, data_set(BASIC, record(minute)), seconds=START + 60 * minute))
+    now += 600
+    assert [start.timestamp() for start in listening.flows()["start"].sort()] == [*range(START + 60, START + 600, 60)]
+    assert not listening.source.inspection().warnings
+
+
+def test_a_slow_clock_is_still_known_after_a_restart():
+    first, now = Listening(), int(time.time())
+    first.send(message(TEMPLATE, seconds=now))
+    first.flows()
+    second = Listening(resume=first.seen[-1].position)
+    second.send(message(TEMPLATE, QUESTION, seconds=now - 3600, domain=1))
+    assert second.flows()["start"][0].timestamp() > now - 60
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127/8")
 def test_strangers_and_junk_are_counted_and_dropped():
     listening = Listening(["127.0.0.2/31"])

@@ -38,6 +38,7 @@ class Port:
     def deliveries(self, resume: Position, stop: Event) -> Iterator[Delivery]:
         if time.time() - resume.get("saved", 0) < TEMPLATE_LIFE:
             self._collector.store.restore(resume["exporters"])
+            self._clock.lag = resume.get("lag")
         self._intake.next_flow_id = resume.get("next_flow_id", 0)
         carry = Carry(dict(resume.get("held", {})))
         pairing = Pairing(replace(self._reading, carry=carry))
@@ -73,6 +74,7 @@ class Port:
             self._collector.stop_waiting()
         if not self._collector.is_waiting:
             self._waiting_since = time.monotonic()
+        began = time.time()
         for data, host, port in self._listener.datagrams(TICK):
             if not self._listener.allows(host):
                 self._skip("exporter_not_allowed", host)
@@ -82,6 +84,8 @@ class Port:
                 self._skip("sflow" if is_sflow(data) else "not_an_export", host)
             if self._collector.is_full:
                 break
+        if not self._listener.behind:
+            self._clock.read_until = began
         now = self._clock.now()
         return self._intake.take([*self._paired(pairing), *(pairing.expire(now) if now else ())])
 
@@ -104,6 +108,7 @@ class Port:
         return {
             "saved": time.time(),
             "exporters": self._collector.store.saved(),
+            "lag": self._clock.lag,
             "held": dict(carry.held),
             "next_flow_id": self._intake.next_flow_id,
         }
