@@ -173,6 +173,27 @@ def test_a_block_ends_with_its_reason(post):
         expect()
 
 
+def test_a_benign_incident_that_goes_on_stays_unblocked(post):
+    post.configure(ON)
+    converse(post, GUESSER)
+    post.tell(*(incidents := lately(guess(GUESSER, strength=2))))
+    oddwire.label(post.site.folder, incidents[0].id, "benign", who="tester")
+    post.tell(*lately(guess(GUESSER, strength=20)), news=News.UPDATED)
+    assert oddwire.history(post.site.folder)[0].severity.is_alert
+    assert (post.deliver().problems, blocked()) == ((), {})
+
+
+@pytest.mark.parametrize("edited", ["", ON + "dry_run = true"])
+def test_turning_it_off_needs_no_restart(post, edited):
+    post.configure(ON)
+    converse(post, GUESSER)
+    post.tell(*lately(guess(GUESSER)))
+    with post.courier():
+        post.wait(blocked)
+        post.site.settings_file.write_text(edited)
+        post.wait(lambda: not blocked())
+
+
 def test_the_cap_holds_and_is_reported(post):
     post.configure(ON + "most = 1")
     converse(post, GUESSER, OTHER, "10.0.0.66")

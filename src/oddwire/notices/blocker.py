@@ -15,7 +15,7 @@ from oddwire.notices.outbox import Notices
 from oddwire.notices.routes import Route
 from oddwire.notices.sightings import REFRESH_AFTER, Sightings
 from oddwire.records.allowances import today
-from oddwire.records.incidents import Scan
+from oddwire.records.incidents import Incident, Scan
 from oddwire.records.inspection import NOTHING_READ
 from oddwire.records.networks import PRIVATE, Networks
 from oddwire.records.tables import Batch
@@ -78,7 +78,7 @@ class Blocker(Route):
         shown = as_shown(unknown, self._settings.allow, Verdicts(database).standing())[0] if unknown else ()
         blamed = {name: self._blamed.get(name, {}) for name in recent}
         for incident in shown:
-            if incident.severity.rank >= self._rules.least_severity.rank:
+            if incident.severity.rank >= self._rules.least_severity.rank and not _is_pardoned(incident):
                 scan = Scan((incident,), replace(NOTHING_READ, home_networks=home))
                 blamed[incident.id] = culprits(scan, home_hosts=self._rules.home_hosts)
         self._blamed = blamed
@@ -94,10 +94,12 @@ class Blocker(Route):
         return {address: block for address, block in blocks if block.until > now}
 
     def _chosen(self, home: Networks) -> dict[str, Block]:
-        wanted = self._deserved()
+        edited = self._settings.blocking
+        is_called_off = not edited.wanted or (edited.dry_run and not self._rules.dry_run)
+        wanted = {} if is_called_off else self._deserved()
         allowances = (entry for entry in self._settings.allow if not entry.expired)
         spared = [
-            *Networks.parse(self._settings.blocking.never).members,
+            *Networks.parse(edited.never).members,
             *(network for entry in allowances for named in entry.addresses.values() for network in named.members),
             *customary_gateways(home),
             *(of_this_machine() if wanted else ()),
@@ -121,3 +123,8 @@ class Blocker(Route):
         for address in sorted(self._blocks.keys() - blocks.keys()):
             log.info("%s the block on %s", lifted, address)
         self._blocks, self._renew_at = blocks, time.monotonic() + RENEW_EVERY
+
+
+def _is_pardoned(incident: Incident) -> bool:
+    """Harmless traffic soon outgrows its benign verdict just by going on. It then alerts again, but is not blocked."""
+    return incident.verdict is not None and incident.verdict.incident == incident.id and not incident.verdict.attack
