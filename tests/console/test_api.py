@@ -101,6 +101,16 @@ def test_a_verdict_reaches_its_like_and_is_undone(api):
     assert (api.ids("state=attack"), api.ids("state=open")) == ([BEACON.id], [SCAN.id, AGAIN.id])
 
 
+def test_what_outgrows_its_benign_verdict_opens_again(api):
+    for severity, state in (("medium", "benign"), ("high", "open")):
+        (live,) = group([found(source="10.0.0.9", severity=severity)])
+        with api.site.writing() as database:
+            Drafts(database).revise([live], (), ())
+        if state == "benign":
+            api(f"incidents/{live.id}/verdict", "PUT", json={"verdict": "benign"})
+        assert live.id in api.ids(f"state={state}")
+
+
 def test_an_entry_hides_and_is_undone(api):
     path = f"incidents/{BEACON.id}/allow"
     assert api(path, "POST", json={"reason": "ours", "dry_run": True})["texts"]

@@ -69,9 +69,11 @@ class Listing:
 
 
 def state_of(incident: Card | Incident) -> str:
-    """What merely follows an attack still needs an analyst."""
-    verdict = incident.verdict
-    return verdict.word if verdict and (verdict.incident == incident.id or not verdict.attack) else "open"
+    """What merely follows an attack still needs an analyst, and so does an alert that has outgrown a benign verdict."""
+    if not (verdict := incident.verdict):
+        return "open"
+    is_settled = verdict.incident == incident.id if verdict.attack else not incident.severity.is_alert
+    return verdict.word if is_settled else "open"
 
 
 def _row(card: Card, state: str) -> tuple[object, ...]:

@@ -27,7 +27,7 @@ const flowTable = ({ flows, more }) =>
         table("Flows", FLOW_COLUMNS, flows),
         more && note(`The first ${number(flows.length)}; the next step extracts them all.`),
       ]
-    : note("The site's flow history holds none of this incident's flows.");
+    : note("The site's flow history holds none of this incident's flows. A sensor adds each some minutes after it ends.");
 
 export function incidentPage(id) {
   const { lineup, url } = lastList;

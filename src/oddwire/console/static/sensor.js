@@ -39,7 +39,7 @@ export function sensorAccount(sensor) {
       ["Evicted", unlessEmpty(health.evicted)],
       ["Undelivered", unlessEmpty(health.undelivered)],
       ["Home", health.home_networks.join(", ")],
-      ["Learning", health.learning],
+      ["Learning", health.learning?.replace(/^Learning: /, "")],
     ]),
   ];
 }
