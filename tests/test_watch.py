@@ -137,3 +137,19 @@ def test_nmap_between_two_namespaces_is_one_alert_in_the_store_and_the_open_brow
             assert sensor.wait(30) == 0
     assert [(alert.kind, alert.severity.is_alert) for alert in oddwire.history(site.folder)] == [("port_scan", True)]
     expect(tab.rows).to_have_count(1)
+
+
+def test_destinations_hear_what_is_printed_and_one_that_was_down_catches_up(cli, tmp_path):
+    site = Site(tmp_path / "site", create=True)
+    site.settings_file.write_text(
+        'destinations.now = { file = "now.jsonl", least_severity = "info" }\n'
+        'destinations.late = { file = "mount/late.jsonl", least_severity = "info" }\n'
+    )
+    result = cli("watch", "-", "--site", site.folder, "--format", "json", stdin=demo_capture())
+    assert (site.folder / "now.jsonl").read_text() == result.stdout != ""
+    assert "destination late fails" in result.stderr
+    assert last_health(site).undelivered == {"now": 0, "late": result.stdout.count("\n")}
+    (late := site.folder / "mount" / "late.jsonl").parent.mkdir()
+    with sensor_process("--listen", 0, "--site", site.folder):
+        wait_until(lambda: late.exists() and late.read_text() == result.stdout)
+        wait_until(lambda: oddwire.health(site.folder).healthy)

@@ -71,11 +71,12 @@ def watch(
         stack.enter_context(opened.held_open())
         journal = stack.enter_context(closing(Journal(opened)))
         source = _source(reading, names, opened.folder, not once, interface, capture_filter, listen, exporters)
-        courier = stack.enter_context(Courier(opened, opened.settings()))
+        courier = Courier(opened, opened.settings())
         history = stack.enter_context(closing(HistoryWriter(opened)))
         keeper = Keeper(opened, false_alarms_per_day, courier, setup.names)
         sensor = Sensor(source, setup.detectors, setup.home, keeper, journal, history, pace)
         stack.enter_context((reporter := Reporter(opened, sensor)).running())
+        stack.enter_context(courier)  # it ends first, so that the last report says what is left undelivered
         if metrics is not None:
             from oddwire.notices.metrics import serving_metrics
 

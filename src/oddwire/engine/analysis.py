@@ -49,10 +49,11 @@ class Analysis:
         findings = self.detect(scene, evicted)
         if self._reviewer:
             findings = _first(self._reviewer.review(findings, scene), len(findings) + MOST_FINDINGS, evicted)
+        still_open = Counter({name: len(rows) for name, rows in self.summaries.tentative.items()})
         inspection = replace(
             read,
             home_networks=tuple(map(str, shown.members)),
-            blind_spots=(*_blind_spots(self.summaries.counts), *read.blind_spots),
+            blind_spots=(*_blind_spots(self.summaries.counts + still_open), *read.blind_spots),
             evicted={**read.evicted, **+evicted},
         )
         return Scan(group(marked(findings, scene)), inspection)

@@ -26,5 +26,5 @@ def _rows(checkup: Checkup) -> Iterator[tuple[str, str]]:
     for label, named in counts.items():
         yield from ((label, f"{count:,}: {name}") for name, count in named.items() if count)
     if health.learning:
-        yield "Learning", health.learning
+        yield "Learning", health.learning.removeprefix("Learning: ")
     yield from (("Blind spot", spot) for spot in health.blind_spots)

@@ -40,7 +40,7 @@ def _figures(health: Health) -> Iterator[Metric]:
     ):
         if time:
             yield _gauge(f"{name}_time_seconds", meaning, time.timestamp())
-    yield _gauge("behind", "Whether input waits for the sensor.", health.behind)
+    yield _gauge("behind", "Whether the sensor has not caught up for a minute.", health.behind)
     yield _gauge("round_seconds", "How long the last scoring took.", health.round_seconds)
     yield _gauge("problems", "How many things are wrong at present.", len(health.problems))
     yield _gauge("blind_spots", "How many things cannot be seen from this input.", len(health.blind_spots))

@@ -20,6 +20,7 @@ from oddwire.site.health import REPORT_EVERY, report_health
 
 log = logging.getLogger(__name__)
 LONGEST_STALL = 900  # seconds without a round
+LONGEST_BURST = 60  # seconds for which input may wait before the sensor counts as behind
 LOSSES_EVERY, MOST_NOTES = 60, 10
 
 
@@ -57,7 +58,7 @@ class Reporter:
             reported=datetime.now(UTC),
             data_time=sensor.now,
             last_input=sensor.last_input,
-            behind=sensor.behind,
+            behind=time.monotonic() - sensor.caught_up > LONGEST_BURST,
             round_seconds=sensor.pace.last_cost,
             records=read.records,
             flows=read.flows,

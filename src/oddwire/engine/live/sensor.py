@@ -4,6 +4,7 @@ The journal is thus never behind the incidents. After a kill, the first round fi
 """
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -54,7 +55,8 @@ class Sensor:
         """As of the last round, with the home networks and all blind spots."""
         self.problems: dict[str, str] = {}
         self.last_input: datetime | None = None
-        self.behind, self.late = False, 0
+        self.late, self.caught_up = 0, time.monotonic()
+        """When it last took a delivery after which no input waited."""
 
     @property
     def days(self) -> Days:
@@ -101,7 +103,9 @@ class Sensor:
             self.history.add(delivery.batch["flows"])
         if delivery.position is not None:
             self._mark.positions[self._kind] = dict(delivery.position)
-        self.pace.waiting, self.behind = self.pace.waiting + rows, delivery.behind
+        if not delivery.behind:
+            self.caught_up = time.monotonic()
+        self.pace.waiting += rows
 
     def _start_over(self) -> None:
         """An old capture, or one that is piped in again, does not continue what came before."""
