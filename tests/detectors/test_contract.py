@@ -14,6 +14,7 @@ from oddwire.detectors import DETECTORS, protocol_violation
 from oddwire.detectors.contract import Scene, reductions_of
 from oddwire.detectors.scans import port_scan
 from oddwire.detectors.scans.attempts import ATTEMPTS
+from oddwire.detectors.timing import timing_channel
 from oddwire.engine.fold import Fold
 from oddwire.packets.framer import Framer
 from oddwire.packets.meter import Decoder, Meter
@@ -27,7 +28,7 @@ ATTACKS = [story for module in MODULES for story in module.ATTACKS]
 LOOK_ALIKES = [story for module in MODULES for story in module.LOOK_ALIKES]
 every_behaviour = pytest.mark.parametrize(
     "detector",
-    [*(detector for detector in DETECTORS if detector.sees), protocol_violation.DETECTOR],
+    [*(detector for detector in DETECTORS if detector.sees), protocol_violation.DETECTOR, timing_channel.DETECTOR],
     ids=lambda detector: detector.sees,
 )
 

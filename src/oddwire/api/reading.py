@@ -21,6 +21,7 @@ from oddwire.records.wording import counted, listed
 
 EVICTIONS = {
     "flows": "the flow table was full, so {:,} flows were evicted before their end; --max-flows makes it larger",
+    "packet gaps": "too many flows were sending at once, so the gaps before {:,} packets were not noted",
     "attempts": "the summary of connection attempts was full, so {:,} of the least suspicious were evicted",
 }
 

@@ -6,6 +6,7 @@ from oddwire.detectors.floods import flood, request_flood, slow_exhaustion
 from oddwire.detectors.guessing import password_guessing
 from oddwire.detectors.names import dns_tunnel, generated_domains
 from oddwire.detectors.scans import background, host_sweep, port_scan, worm
+from oddwire.detectors.timing import timing_channel
 from oddwire.detectors.urls import smuggling, web_attack
 
 DETECTORS = (
@@ -20,6 +21,7 @@ DETECTORS = (
     beacon.DETECTOR,
     remote_control.DETECTOR,
     exfiltration.DETECTOR,
+    timing_channel.DETECTOR,
     dns_tunnel.DETECTOR,
     generated_domains.DETECTOR,
     web_attack.DETECTOR,

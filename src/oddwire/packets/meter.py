@@ -14,6 +14,7 @@ from oddwire.packets.columns import flow_table, names_of, payload_table
 from oddwire.packets.decoder import decode
 from oddwire.packets.fragments import MOST_PIECES, new_fragments
 from oddwire.packets.framer import MOST_FRAMES, Chunk
+from oddwire.packets.gaps import gap_table, new_gaps, take_blocks
 from oddwire.packets.layout import FRAME, PACKET, SKIP_COUNTERS
 from oddwire.packets.memory import Bytes, Records
 from oddwire.packets.places import NO_PLACES
@@ -24,6 +25,7 @@ from oddwire.records.tables import Batch
 
 ARENA_SIZE = 1 << 20
 BATCH_ROWS = 1 << 15
+BATCH_BLOCKS = 1 << 12
 
 
 Builder: TypeAlias = Callable[[], Batch]
@@ -83,6 +85,7 @@ class Meter:
         )
         self._status = self._table.status[0]
         self._streams = new_streams(settings.max_flows, tables)
+        self._gaps = new_gaps(settings.max_flows, BATCH_BLOCKS + SWEEP_INTERVAL, "gaps" in tables)
         self._facts = None
         if self._streams.parsers.wanted.any():
             from oddwire.packets.application.facts import Facts
@@ -97,6 +100,7 @@ class Meter:
         return {
             "flows": int(self._status["evicted"]),
             "unfinished messages": int(self._streams.pool["evicted"][0]),
+            "packet gaps": int(self._gaps.cursor["missed"][0]),
             "application messages": dropped + (self._facts.evicted if self._facts else 0),
         }
 
@@ -113,13 +117,17 @@ class Meter:
         """Fills `places`, if there is one for each packet."""
         packets = batch.packets
         while len(packets):
-            taken = track(self._table, self._streams, packets, batch.data, batch.arena, self.skipped, places)
+            taken = track(
+                self._table, self._streams, self._gaps, packets, batch.data, batch.arena, self.skipped, places
+            )
             packets, places = packets[taken:], places[taken:]
             if self._status["packets_since_sweep"] == SWEEP_INTERVAL:
                 self._status["packets_since_sweep"] = 0
                 if not self.interim:
                     yield from self._run(sweep)
             elif len(packets):
+                yield self._empty_outbox()
+            if self._gaps.cursor["blocks"][0] >= BATCH_BLOCKS:  # the next packets may each fill one more
                 yield self._empty_outbox()
 
     def advance(self, now: int) -> Iterator[Builder]:
@@ -158,12 +166,15 @@ class Meter:
         size, self._status["records"] = int(self._status["records"]), 0
         parsers = self._streams.parsers
         names, texts, hellos = names_of(outbox.flows[:size], parsers.names), take(parsers.texts), take(parsers.hellos)
+        blocks = take_blocks(self._gaps)
 
         def build() -> Batch:
             flows = flow_table(outbox, size, names)
             batch = {"flows": flows.sort("flow_id", maintain_order=True) if in_order else flows}
             if self._facts:
                 batch.update(self._facts.tables(texts, hellos, ended_flows=flows["flow_id"].filter(flows["final"])))
+            if len(blocks):
+                batch["gaps"] = gap_table(blocks)
             if self._payload_bytes:
                 batch["payloads"] = payload_table(outbox, size)
             return batch

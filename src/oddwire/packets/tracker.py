@@ -8,6 +8,7 @@ from oddwire.packets.application.messages import has_room
 from oddwire.packets.application.names import Names, bucket_of, digest, recall
 from oddwire.packets.application.streams import Streams, listen
 from oddwire.packets.compiler import inline, kernel
+from oddwire.packets.gaps import Gaps, note_gap
 from oddwire.packets.index import NOT_FOUND
 from oddwire.packets.layout import FIRST_SIZES, NO_TIME, SECOND, Skip
 from oddwire.packets.memory import Bytes, Record, Records, prefetch
@@ -27,7 +28,14 @@ ONE_WAY_CONNECTION = 8  # more segments than any attempt has, so the capture mis
 
 @kernel
 def track(
-    table: Table, streams: Streams, packets: Records, data: Bytes, arena: Bytes, skipped: Records, places: Records
+    table: Table,
+    streams: Streams,
+    gaps: Gaps,
+    packets: Records,
+    data: Bytes,
+    arena: Bytes,
+    skipped: Records,
+    places: Records,
 ) -> int:
     """Return how many packets were taken before a sweep fell due or the outbox filled up."""
     status, live, parsers = table.status[0], table.live, streams.parsers
@@ -55,6 +63,7 @@ def track(
             client, server = live.sides[slot, flow.originator], live.sides[slot, 1 - flow.originator]
             flow.name = recall(parsers.names, digest(client.high, client.low), digest(server.high, server.low))
         listen(streams, slot, flow, live.sides, side, packet, source)
+        note_gap(gaps, slot, flow, live.sides, side, packet)
         if len(places):
             note_place(places[number], slot, flow, live.sides, side, packet)
         if len(live.payloads.extents):

@@ -107,6 +107,10 @@ CLAIMS = pl.Schema(
     {"time": TIME, **_each(pl.String, "src_ip", "dst_ip"), "proto": pl.Int32(), **_each(pl.String, "mac", "kind")}
 )
 
+# The seconds between the packets that one side of a flow sent, from `since` to `time`.
+GAPS_IN_BLOCK = 240
+GAPS = pl.Schema({"time": TIME, **_ENDS, "by_src": pl.Boolean(), "since": TIME, "gaps": pl.List(pl.Float32)})
+
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
 
@@ -119,6 +123,7 @@ TABLES = {
     "alerts": ALERTS,
     "violations": VIOLATIONS,
     "claims": CLAIMS,
+    "gaps": GAPS,
     "payloads": PAYLOADS,
 }
 

@@ -1,6 +1,7 @@
 """The MITRE ATT&CK techniques that findings name."""
 
 TECHNIQUES = {
+    "T1001": "Data Obfuscation",
     "T1001.003": "Protocol or Service Impersonation",
     "T1018": "Remote System Discovery",
     "T1021": "Remote Services",

@@ -1,0 +1,1 @@
+"""Data carried in the gaps between packets."""

@@ -1,0 +1,83 @@
+"""Sums up the timing of each side of each long flow, by the hour."""
+
+import numpy as np
+import polars as pl
+
+from oddwire.detectors.contract import Reduction
+from oddwire.detectors.tallies import FIRST_AND_LAST
+from oddwire.detectors.timing import shapes
+from oddwire.records.incidents import WINDOW
+from oddwire.records.tables import EPOCH, GAPS_IN_BLOCK
+
+FAINTEST_LEVELS = 0.35  # gaps with no levels stay under 0.3
+BURST_GAP, BURST_SHARE = 0.004, 1 / 20  # seconds, and of a step: a lowest level under either is only a burst
+EVEN_BITS = 0.5  # the least variance of the parity: one bit in seven differs from the rest
+UNIT = 1000  # measures are whole thousandths, since sums of floats depend on their order
+BLOCKS_AT_ONCE = 128  # so that their spectra stay in the processor's cache
+MOST_ROWS = 100_000
+
+SENDER = ("source", "own_port", "target", "proto", "port", "by_src")
+ENERGIES = tuple(f"energy_{scale}" for scale in shapes.SCALES)
+# A block is `random` if its gaps vary as data does, `stepped` if they have levels, and coded if those carry bits.
+# Only a coded block has a `sharpness` and a `step` (in microseconds). `blatant` is the sharpness of a random one.
+MEASURED = pl.Schema(dict.fromkeys((*ENERGIES, "random", "stepped", "sharpness", "blatant", "step"), pl.Int64))
+
+
+def _measure(gaps: shapes.Blocks) -> pl.DataFrame:
+    tame, low, high = shapes.tamed(gaps)
+    spaced = low >= BURST_GAP
+    sharpness, step = np.zeros_like(low), np.ones_like(low)
+    random, carries_bits = np.zeros((2, len(gaps)), bool)
+    random[spaced] = shapes.is_like_data(tame[spaced])
+    sharpness[spaced], step[spaced] = shapes.levels(gaps[spaced], (high - low)[spaced])
+    stepped = (sharpness >= FAINTEST_LEVELS) & (low >= BURST_SHARE * step)
+    bits = shapes.parity(gaps[stepped], step[stepped])
+    carries_bits[stepped] = shapes.is_like_data(bits) & (bits.var(1) >= EVEN_BITS * np.square(bits).mean(1))
+    evidence = UNIT * sharpness * carries_bits
+    energies = UNIT * np.log2(shapes.variability(tame))
+    columns = *energies.T, random, stepped, evidence, evidence * random, UNIT**2 * step * carries_bits
+    return pl.DataFrame([column.astype(np.int64) for column in columns], MEASURED, orient="col")
+
+
+def _rows(table: pl.LazyFrame) -> pl.LazyFrame:
+    blocks = table.collect()
+    parts = (part.list.to_array(GAPS_IN_BLOCK).to_numpy() for (part,) in blocks[["gaps"]].iter_slices(BLOCKS_AT_ONCE))
+    coded, span = pl.col("sharpness") > 0, ("since", "time")
+    return (
+        blocks.hstack(pl.concat([MEASURED.to_frame(), *map(_measure, parts)], rechunk=True))
+        .lazy()
+        .select(
+            *("proto", "by_src", *MEASURED),
+            source="src_ip",
+            own_port="src_port",
+            target="dst_ip",
+            port="dst_port",
+            window=pl.min_horizontal(span).dt.truncate(WINDOW),
+            first_seen=pl.min_horizontal(span),
+            last_seen=pl.max_horizontal(span),
+            blocks=pl.lit(1, pl.Int64),
+            coded=coded.cast(pl.Int64),
+            gaps=pl.when(coded).then("gaps"),
+            gaps_seen=pl.when(coded).then("time").otherwise(EPOCH),
+        )
+    )
+
+
+def _keep(rows: pl.DataFrame, room: int) -> pl.DataFrame:
+    return rows.top_k(room, by=["sharpness", "window", *SENDER])
+
+
+SENDERS = Reduction(
+    name="timed senders",
+    table="gaps",
+    rows=_rows,
+    keys=(*SENDER, "window"),
+    measures=(
+        pl.sum("blocks", "coded", "random", "stepped", "sharpness", "blatant", *ENERGIES),
+        pl.col("step", "gaps").get(pl.col("gaps_seen").arg_max()),  # of the latest coded block
+        pl.max("gaps_seen"),
+        *FIRST_AND_LAST,
+    ),
+    cap=MOST_ROWS,
+    keep=_keep,
+)

@@ -1,0 +1,75 @@
+"""What blocks of gaps look like. Each function takes an array with one block in each row."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Blocks: TypeAlias = NDArray[np.float32]
+
+SCALES = (1, 2, 4, 8)  # gaps
+LEEWAY = (1.4, 1.6, 2, 3)  # at each scale, wide enough for chance and for plain text
+LONGEST_CYCLE = 80  # gaps, so that a block holds it three times
+MOST_REPETITION = 0.7  # plain text, with its like bits in each byte, reaches 0.55
+BINS, BINS_IN_SPREAD = 2048, 256
+FINEST_STEP = 0.003  # seconds; many captures round their times to a millisecond or two
+FAVOUR_COARSE = np.arange(1, BINS // 2 + 2, dtype=np.float32) ** -0.1  # what fits a step also fits half of it
+TINY = 1e-12
+
+
+def tamed(gaps: Blocks) -> tuple[Blocks, Blocks, Blocks]:
+    """Clip the outer tenths, so that a few pauses do not drown the rest. Also give the two bounds."""
+    ordered, tenth = np.sort(gaps), gaps.shape[1] // 10
+    low, high = ordered[:, tenth], ordered[:, -tenth - 1]
+    return gaps.clip(low[:, None], high[:, None]), low, high
+
+
+def variability(gaps: Blocks) -> Blocks:
+    """Give the mean square of the Haar wavelet's details at each scale. For independent gaps all are the variance."""
+    energies = []
+    for scale in SCALES:
+        earlier, later = gaps[:, :-scale], gaps[:, scale:]
+        energies.append(np.square(earlier - later).mean(1) / (2 * scale))
+        gaps = earlier + later
+    return np.stack(energies, 1).clip(TINY)
+
+
+def repetition(gaps: Blocks) -> Blocks:
+    """Give the highest autocorrelation, which is near 1 for a poller that goes round its list."""
+    size, lags = gaps.shape[1], np.arange(1, LONGEST_CYCLE + 1)
+    spectrum = np.fft.rfft(gaps - gaps.mean(1, keepdims=True), size + LONGEST_CYCLE)
+    sums = np.fft.irfft(np.square(np.abs(spectrum)))
+    highest: Blocks = (sums[:, lags] * size / (size - lags)).max(1) / (sums[:, 0] + TINY)
+    return highest
+
+
+def levels(gaps: Blocks, spread: Blocks) -> tuple[Blocks, Blocks]:
+    """Say how sharply the gaps sit on evenly spaced levels, from 0 to 1, and how far apart those are.
+
+    Wound round a circle, the gaps scatter as the circle shrinks, and gather again when it is one step long.
+    Sharpness is how far their characteristic function so recovers. For a single hump it never does.
+    """
+    rows, width = np.arange(len(gaps)), np.maximum(spread, FINEST_STEP) / BINS_IN_SPREAD
+    bins = (gaps / width[:, None]).astype(np.int64) % BINS + BINS * rows[:, None]
+    counts = np.bincount(bins.ravel(), minlength=len(gaps) * BINS).reshape(-1, BINS).astype(np.float32)
+    gathered = np.abs(np.fft.rfft(counts)) / gaps.shape[1]
+    recovery = gathered - np.minimum.accumulate(gathered, 1)
+    recovery *= np.arange(BINS // 2 + 1) <= BINS * width[:, None] / FINEST_STEP
+    turns = (recovery * FAVOUR_COARSE).argmax(1)
+    return recovery[rows, turns], BINS * width / np.maximum(turns, 1).astype(np.float32)
+
+
+def parity(gaps: Blocks, step: Blocks) -> Blocks:
+    """Give about 1 for a gap on an even level and -1 on an odd one: the bit that a delay can set in any gap."""
+    angles = gaps * (2 * np.pi / step[:, None])
+    offset = np.arctan2(np.sin(angles).sum(1), np.cos(angles).sum(1))
+    bits: Blocks = np.cos((angles - offset[:, None]) / 2)
+    return bits
+
+
+def is_like_data(values: Blocks) -> NDArray[np.bool_]:
+    """Say whether they vary alike at every scale, and never repeat. Clocks fade at coarse scales, and bursts swell."""
+    ratios = variability(values) / (values.var(1, keepdims=True) + TINY)
+    like_data: NDArray[np.bool_] = (np.maximum(ratios, 1 / ratios) <= LEEWAY).all(1)
+    like_data[like_data] = repetition(values[like_data]) < MOST_REPETITION
+    return like_data
