@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from oddwire.api.samples import *  # noqa: F403
     from oddwire.api.scanning import *  # noqa: F403
     from oddwire.api.searching import search as search
+    from oddwire.api.sharing import *  # noqa: F403
     from oddwire.api.sites import *  # noqa: F403
     from oddwire.api.traffic import *  # noqa: F403
     from oddwire.api.training import *  # noqa: F403
@@ -57,6 +58,7 @@ _EXPORTS = {
     "api.samples": ("read_samples", "write_streams"),
     "api.scanning": ("demo", "scan"),
     "api.searching": ("search",),
+    "api.sharing": ("export_warnings", "import_warnings", "peers", "public_key"),
     "api.traffic": ("flows", "inspect", "payloads", "write_flows"),
     "api.watching": ("watch",),
     "records.sensor": ("Update",),

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oddwire.api.reading import ReadOptions, home_of
+from oddwire.detectors import peer_warnings
 from oddwire.detectors.contract import Detector, reductions_of
+from oddwire.detectors.decoys import decoy
 from oddwire.engine.choosing import chosen
 from oddwire.readers.contract import Matcher
 from oddwire.readers.inputs import Paths
+from oddwire.records.decoys import Decoys
 from oddwire.records.networks import Networks
 
 if TYPE_CHECKING:
@@ -25,9 +28,13 @@ class Setup:
     rule_variables: Mapping[str, str] = field(default_factory=dict)
     options: ReadOptions = field(default_factory=ReadOptions)
     detect: str | Iterable[str] = ()
+    decoys: Decoys = field(default_factory=Decoys)
+    grapevine: peer_warnings.Grapevine | None = None
 
     def at(self, site: "Site") -> "Setup":
         """A relative path in the settings starts at the site."""
+        from oddwire.site.peers import Grapevine
+
         settings = site.settings()
         rules, indicators = (
             [site.folder / Path(name).expanduser() for name in names] for names in (settings.rules, settings.indicators)
@@ -39,6 +46,8 @@ class Setup:
             {**settings.rule_variables, **self.rule_variables},
             {"timezone": settings.timezone, **self.options},
             self.detect or settings.detect,
+            settings.decoys,
+            Grapevine(site, settings.peers) if settings.peers else None,
         )
 
     @cached_property
@@ -52,7 +61,8 @@ class Setup:
 
     @cached_property
     def detectors(self) -> tuple[Detector, ...]:
-        return chosen(self.names)
+        warnings = [peer_warnings.detector_for(self.grapevine)] if self.grapevine else []
+        return *chosen(self.names), decoy.detector_for(self.decoys), *warnings
 
     @property
     def tables(self) -> set[str]:

@@ -113,6 +113,8 @@ class Precedents:
 
 def _shadows(finding: Finding) -> list[str]:
     """An attack casts suspicion on whatever else its source does, and on whoever does the same to its target."""
+    if finding.kind == "peer_warning":  # or one true warning would turn a liar's others into alerts
+        return []
     if finding.kind != "anomaly":
         return [f"from {finding.source}"] if finding.source and not finding.forgeable else []
     ends = [f"on {finding.anchor}", *([f"to {finding.target} {finding.port}"] if finding.target else [])]

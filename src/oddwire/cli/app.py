@@ -14,6 +14,7 @@ from oddwire.cli import (
     models,
     samples,
     searching,
+    sharing,
     sites,
     traffic,
     watching,
@@ -26,6 +27,7 @@ app.add_typer(traffic.commands)
 app.add_typer(watching.commands)
 app.add_typer(sites.commands)
 app.add_typer(searching.commands)
+app.add_typer(sharing.commands, name="share")
 app.add_typer(health.commands)
 app.add_typer(console.commands)
 app.add_typer(learning.commands)

@@ -31,6 +31,9 @@ def cluster(
     labels: Annotated[
         str | None, typer.Option(metavar="FILE", help="Labels, from which to choose the threshold.")
     ] = None,
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Take only what was sent to this site's decoys.")
+    ] = None,
     output_format: Annotated[
         ClusterFormat, typer.Option("--format", case_sensitive=False, help="The groups, their tree, or rules for them.")
     ] = ClusterFormat.table,
@@ -48,7 +51,7 @@ def cluster(
     if output_format not in LANGUAGES and (benign or only is not None):
         raise OddwireError("--benign and --only go with --format suricata or --format yara")
     result = oddwire.cluster(
-        inputs, metric=metric, method=method, threshold=threshold, kind=kind, labels=labels, report=report
+        inputs, metric=metric, method=method, threshold=threshold, kind=kind, labels=labels, site=site, report=report
     )
     if output_format is ClusterFormat.table:
         print_clustering(result)

@@ -71,7 +71,10 @@ def flows(
     inputs: Inputs,
     output: TableFile = "-",
     table: Annotated[
-        str, typer.Option(metavar="NAME", help="flows, dns, http, tls, logins, alerts, violations, claims or gaps.")
+        str,
+        typer.Option(
+            metavar="NAME", help="flows, dns, http, tls, logins, alerts, violations, claims, gaps or honeypot."
+        ),
     ] = "flows",
     features: Annotated[str | None, typer.Option(metavar="kdd", help="Write KDD's columns for each flow.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="Keep a labelled log's verdicts, for training.")] = False,

@@ -83,6 +83,8 @@ class Detector:
     """Yields the strongest findings first."""
     context: tuple[Reduction, ...] = ()
     """What it also weighs, where the input has it."""
+    revise: Callable[[Scene, list[Finding]], list[Finding]] | None = None
+    """Is given every detector's findings, and returns those that stand."""
 
 
 def reductions_of(detectors: Iterable[Detector]) -> list[Reduction]:

@@ -59,8 +59,11 @@ class Analysis:
         return Scan(group(marked(findings, scene)), inspection)
 
     def detect(self, scene: Scene, evicted: Counter[str]) -> list[Finding]:
-        able = (detector for detector in self._detectors if any(reduction in scene for reduction in detector.needs))
-        return [finding for detector in able for finding in _first(detector.score(scene), MOST_FINDINGS, evicted)]
+        able = [detector for detector in self._detectors if any(reduction in scene for reduction in detector.needs)]
+        found = [finding for detector in able for finding in _first(detector.score(scene), MOST_FINDINGS, evicted)]
+        for detector in able:
+            found = detector.revise(scene, found) if detector.revise else found
+        return found
 
 
 def _blind_spots(counts: Counter[str]) -> list[str]:

@@ -27,6 +27,9 @@ def joined(episodes: Sequence[Incident]) -> Iterable[list[Incident]]:
 
 
 def _explains(earlier: Incident, later: Incident, share: float) -> bool:
+    if later.kind == "peer_warning":  # all look-ups go to one resolver, and a verdict must be about one indicator
+        is_backed = any(finding.evidence["local_evidence"] for finding in later.findings)
+        return is_backed and earlier.kind != later.kind
     if later.kind in HIT_KINDS and later.severity.is_alert:
         # Any hit between the same hosts bears a behaviour out, but must not be lost in the Internet's probing.
         return earlier.severity.is_alert or bool(earlier.source and earlier.target)

@@ -13,7 +13,7 @@ from oddwire.records.tables import TIME
 
 # A look-up blames no address, since it only reaches a resolver. Nor does a kind that is in none of these.
 PROBES = ("port_scan", "host_sweep")
-ATTACKS = ("password_guessing", "flood", "web_attack", "worm")
+ATTACKS = ("password_guessing", "flood", "web_attack", "worm", "decoy")
 CALLS_OUT = ("beacon", "remote_control", "exfiltration")
 LOOK_UPS = ("dns_tunnel", "generated_domains")
 MATCHES = ("signature", "protocol_violation")

@@ -11,6 +11,7 @@ MODULES = (
     "captures",
     "logs.zeek",
     "logs.suricata",
+    "logs.cowrie",
     "logs.web",
     "logs.sshd",
     "logs.packet_lists",

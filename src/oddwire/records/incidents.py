@@ -18,11 +18,12 @@ QUIET_GAP = timedelta(hours=6)  # an episode ends when this long passes between 
 
 HIT_KINDS = ("signature", "indicator")
 KINDS = (
-    *("worm", "flood", "arp_spoofing", "password_guessing", "dns_tunnel", "generated_domains", "web_attack"),
+    *("worm", "decoy", "flood", "arp_spoofing", "password_guessing", "dns_tunnel", "generated_domains", "web_attack"),
     "timing_channel",
     *("port_scan", "host_sweep", "remote_control", "exfiltration", "beacon", "protocol_violation", "anomaly"),
     *("odd_rhythm", "odd_path"),
     *HIT_KINDS,
+    "peer_warning",
 )
 """Of two findings that are equally severe, the kind that comes first tells more."""
 

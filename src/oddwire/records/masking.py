@@ -15,6 +15,21 @@ MAY_HOLD_A_SECRET = rf"@|{SECRET_WORD}(?:=|%3[Dd])"
 IN_QUERY = rf"((?:[?&#]|%3[Ff]|%26){SECRET_NAME}(?:=|%3[Dd]))[^&#]+"
 IN_PATH = rf"(;{SECRET_NAME}=)[^?&;#]+"
 
+IN_COMMANDS = (
+    r"^()\s*\S+\s*$",  # a lone word may answer a prompt that never came
+    r"((?:echo|printf)\s+)(?:\"[^\"]*\"|'[^']*'|[^|;&])*(\|\s*(?:sudo\s+)?(?:\S*/)?(?:(?:ch)?passwd|sudo|su)\b)",
+    r"((?:ch)?passwd\b[^|;&]*<<<\s*)(?:\"[^\"]*\"|'[^']*'|\S+)",
+    r"(\b(?:sshpass|mysql\w*|useradd|usermod|ftpget|ftpput)\b[^|;&]*?\s-p\s*)(?:\"[^\"]*\"|'[^']*'|\S+)",
+    r"(\bcurl\b[^|;&]*?\s(?:-u|--user)\s*|\s--[\w-]*pass(?:word)?[ =]|\bopenssl passwd\s+)[^|;&)]+",
+)
+
+
+def masked_commands(line: pl.Expr) -> pl.Expr:
+    """Mask the passwords that shell commands are known to take."""
+    for pattern in IN_COMMANDS:
+        line = line.str.replace_all(pattern, MASK + "${2}")
+    return line
+
 
 def mask_secrets(http: pl.DataFrame) -> pl.DataFrame:
     urls, size = _masked(pl.concat([http["uri"], http["referrer"]])), len(http)

@@ -111,6 +111,10 @@ CLAIMS = pl.Schema(
 GAPS_IN_BLOCK = 240
 GAPS = pl.Schema({"time": TIME, **_ENDS, "by_src": pl.Boolean(), "since": TIME, "gaps": pl.List(pl.Float32)})
 
+# What a visitor did on a honeypot. The text of its commands is a payload, and is not here.
+VISIT_EVENTS = ("connection", "failed_login", "login", "command", "file")
+HONEYPOT = pl.Schema({"time": TIME, **_ENDS, **_each(pl.String, "service", "session", "event")})
+
 # Held in memory only.
 PAYLOADS = pl.Schema({"flow_id": pl.Int64(), **_per_side(pl.Binary, "payload")})
 
@@ -124,6 +128,7 @@ TABLES = {
     "violations": VIOLATIONS,
     "claims": CLAIMS,
     "gaps": GAPS,
+    "honeypot": HONEYPOT,
     "payloads": PAYLOADS,
 }
 

@@ -32,6 +32,7 @@ class Clustering:
     samples: pl.DataFrame  # as given, with each one's `point` in the space
     space: Space
     own_tree: Linkage | None
+    bystanders: pl.DataFrame | None = None  # benign samples that came with those sent to decoys
 
     @property
     def clusters(self) -> pl.DataFrame:

@@ -53,6 +53,10 @@ STEPS = (
     ),
     ("CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",),
     ("DELETE FROM cards",),  # they are made anew, with their ties
+    (
+        "CREATE TABLE bundles (key TEXT PRIMARY KEY, issued TEXT)",
+        "CREATE TABLE warnings (key TEXT, indicator TEXT, until REAL, PRIMARY KEY (key, indicator)) WITHOUT ROWID",
+    ),
 )
 
 

@@ -15,8 +15,10 @@ from tomlkit.items import AoT
 from oddwire.errors import OddwireError
 from oddwire.outputs.files import whole_file
 from oddwire.records.allowances import Allowance
+from oddwire.records.decoys import NAME, Decoys
 from oddwire.records.destinations import Blocking, Destination
 from oddwire.records.networks import Networks
+from oddwire.records.peers import require_keys
 from oddwire.records.policy import DEFAULT_BUDGET, Group, require_budget
 from oddwire.records.settings import LogSettings
 
@@ -26,6 +28,9 @@ TEMPLATE = """\
 
 # Your own networks. While the list is empty they are inferred from the traffic.
 home_networks = []
+
+# Your own domains, which `oddwire share` neither tells to peers nor believes of them.
+home_domains = []
 
 # The zone of log times that name none.
 timezone = "UTC"
@@ -50,6 +55,16 @@ detect = []
 # networks = ["192.168.50.0/24"]
 # false_alarms_per_day = 0.2
 
+# What nothing legitimate touches. An inside host that does is a high incident.
+# [decoys]
+# addresses = ["192.168.0.250"]
+# ports = [23, "192.168.0.10:2222"]
+# names = ["vault.example.org"]
+
+# The sites whose warnings `oddwire share import` takes, each with what `oddwire share key` prints there.
+# [peers]
+# branch = "ed25519:..."
+
 # Where `oddwire watch` sends alerts. Each destination has a name, and a file, syslog, webhook or command.
 # [destinations.log]
 # file = "alerts.jsonl"
@@ -70,6 +85,7 @@ detect = []
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     home_networks: tuple[str, ...] = ()
+    home_domains: tuple[str, ...] = ()
     timezone: str = LogSettings.timezone
     detect: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
@@ -79,6 +95,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     history_days: Annotated[float, msgspec.Meta(ge=0)] = 30
     history_gigabytes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 5
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
+    decoys: Decoys = msgspec.field(default_factory=Decoys)
+    peers: dict[str, str] = msgspec.field(default_factory=dict)
     allow: tuple[Allowance, ...] = ()
     destinations: dict[Annotated[str, msgspec.Meta(min_length=1)], Destination] = msgspec.field(default_factory=dict)
     blocking: Blocking = msgspec.field(default_factory=Blocking)
@@ -87,6 +105,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         Networks.parse(self.home_networks)
         LogSettings(timezone=self.timezone)
         require_budget(self.false_alarms_per_day)
+        require_keys(self.peers)
+        if flawed := [name for name in self.home_domains if not NAME.fullmatch(name.lower().removesuffix("."))]:
+            raise OddwireError(f"the home domain {flawed[0]!r} is no name; write one like example.org, in ASCII")
 
 
 def read_settings(path: Path) -> Settings:

@@ -26,14 +26,19 @@ ICMP_PROBES = [8, 13, 15, 17]  # echo, timestamp, information, address mask
 ICMPV6_PROBES = [128, NEIGHBOUR_SOLICITATION, 139]  # echo, neighbour, node information
 
 
-def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
+def is_attempt() -> pl.Expr:
+    """Of a flow with its `port`: whether it asks something, unlike a reset or an ICMP error."""
     asks = ((PROTO == ICMP) & PORT.is_in(ICMP_PROBES)) | ((PROTO == ICMPV6) & PORT.is_in(ICMPV6_PROBES))
     # Solicitations go to a multicast group, so their answers are flows with nothing sent.
     tried = (pl.col("src_packets") > pl.col("src_rst").fill_null(0)).fill_null(True) | IS_SOLICITATION
+    return tried & (~IS_ICMP | asks) & (PROTO.is_not_null() | (pl.col("service") == "arp"))
+
+
+def _rows(flows: pl.LazyFrame) -> pl.LazyFrame:
     start = pl.col("start").fill_null(pl.lit(0, TIME))
     return (
         flows.with_columns(port=ASKED_PORT)
-        .filter(tried, ~IS_ICMP | asks, PROTO.is_not_null() | (pl.col("service") == "arp"))
+        .filter(is_attempt())
         .drop_nulls(["src_ip", "dst_ip"])
         .select(
             PROTO,

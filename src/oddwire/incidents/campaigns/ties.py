@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from oddwire.records.campaigns import Role, Tie
 from oddwire.records.incidents import Finding
 
-CALLS = ("beacon", "remote_control", "exfiltration", "indicator")
+CALLS = ("beacon", "remote_control", "exfiltration", "indicator", "peer_warning")
 EXPLOITS = ("web_attack", "signature", "protocol_violation")
 RESOLVER_PORTS = (53, 853)
 REFLECTION = "T1498.002"

@@ -11,6 +11,7 @@ import polars as pl
 from oddwire.errors import OddwireError
 from oddwire.incidents.spans import comparable, spans_of
 from oddwire.records.incidents import Incident
+from oddwire.records.networks import Networks
 from oddwire.records.tables import EPOCH
 from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
@@ -77,6 +78,15 @@ class History:
             return peers.sort("flows", "peer", descending=(True, False))
 
         return self._answer(Query(), answer)
+
+    def names_at(self, networks: Networks) -> list[str]:
+        """Give the names by which servers in these networks were looked up."""
+
+        def answer(parts: list[Part]) -> pl.DataFrame:
+            flows = scan([part.path for part in parts]) if parts else pl.LazyFrame(schema=STORED)
+            return flows.select("dst_name", "dst_ip").drop_nulls().unique().collect(engine="streaming")
+
+        return self._answer(Query(), answer).filter(networks.hold("dst_ip"))["dst_name"].unique().to_list()
 
     def _answer(self, query: Query, answer: Callable[[list[Part]], pl.DataFrame]) -> pl.DataFrame:
         for _ in range(MOST_TRIES):

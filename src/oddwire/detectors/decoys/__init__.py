@@ -1,0 +1,1 @@
+"""Decoys and honeypots: whoever touches one had no business there."""
