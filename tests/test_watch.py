@@ -9,20 +9,25 @@ import struct
 import subprocess
 import time
 from collections import Counter
+from contextlib import closing
 from itertools import takewhile
 
 import pytest
+from msgspec.structs import replace
 from watching import assert_as_scanned, linked_namespaces, sensor_process, wait_until
 
 import oddwire
+from oddwire.engine.live.memory import Mark
 from oddwire.site.folder import Site
 from oddwire.site.health import last_health
+from oddwire.site.journal import Journal
 from oddwire.synthetic.demo import demo_capture
 
-QUICK = ("remcos", "udp-scan")
+QUICK = ("remcos",)
 SLOW = """
     android-rat arp-sweep benign-bittorrent benign-desktop benign-iot benign-ubuntu benign-windows-1 benign-windows-2
     connect-scan exposed-windows horizontal-445 mirai nmap-networks ping-sweep port-sweep simda-dga ssh-honeypot
+    udp-scan
 """
 STEPS, KILLS = 12, 3
 
@@ -35,7 +40,7 @@ class Writer:
         if original.suffix == ".pcap":
             self.header, self.records = frames_of(original.read_bytes())
         else:
-            lines = gzip.decompress(original.read_bytes()).splitlines(keepends=True)
+            lines = [line + b"\n" for line in gzip.decompress(original.read_bytes()).splitlines()]
             size = len([*takewhile(lambda line: line.startswith((b"#", b"StartTime")), lines)])
             self.header, self.records = b"".join(lines[:size]), lines[size:]
 
@@ -62,8 +67,7 @@ def frames_of(capture):
 def test_a_scenario_gives_the_incidents_of_a_scan_through_kills_and_rotations(name, data, tmp_path, cli, recwarn):
     site, logs, chance = tmp_path / "site", tmp_path / "logs", random.Random(name)
     logs.mkdir()
-    with Site(site, create=True).settings_file.open("a") as settings:
-        settings.write('\n[destinations.log]\nfile = "alerts.jsonl"\n')
+    Site(site, create=True).settings_file.write_text('history_days = 365\n[destinations.log]\nfile = "alerts.jsonl"\n')
     writers = [Writer(path, logs) for path in sorted((data / "scenarios" / name).iterdir())]
     kills = sorted(chance.sample(range(1, STEPS), KILLS))
     for first, end in zip([0, *kills], [*kills, STEPS], strict=True):
@@ -88,6 +92,21 @@ def test_a_scenario_gives_the_incidents_of_a_scan_through_kills_and_rotations(na
         standing[notice["id"]] += {"new": 1, "updated": 0, "withdrawn": -1}[notice["news"]]
     assert max(standing.values(), default=0) <= 1
     assert {alert.id for alert in oddwire.history(site) if alert.severity.is_alert} <= standing.keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("left", [0, 24])
+def test_scoring_goes_on_when_the_captures_with_open_flows_have_gone(left, save, tmp_path):
+    capture, site = save(demo_capture(), "logs/ring.pcap"), tmp_path / "site"
+    with closing(oddwire.watch(capture.parent, site=site, batch_seconds=0.1)) as updates:
+        next(updates)
+    with closing(Journal(Site(site))) as journal:
+        journal.write(replace(journal.mark(Mark), had_open_flows=True), [], afresh=False)
+    capture.write_bytes(capture.read_bytes()[:left])
+    rows = "".join(f"{time.time()},10.7.7.7,4000,10.7.7.8,{port},tcp,REJ\n" for port in range(1, 200))
+    save("time,src_ip,src_port,dst_ip,dst_port,proto,state\n" + rows, "logs/flows.csv")
+    with sensor_process(capture.parent, "--site", site):
+        wait_until(lambda: "10.7.7.7" in {incident.source for incident in oddwire.history(site)})
 
 
 def test_a_piped_capture_ends_with_the_incidents_of_a_scan(cli, save, tmp_path):

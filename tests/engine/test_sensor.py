@@ -10,6 +10,7 @@ import pytest
 from watching import Replay, assert_as_scanned, replayed, sensor_on
 
 import oddwire
+from oddwire.engine.live.keeper import Keeper
 from oddwire.errors import OddwireError
 from oddwire.site.journal import Journal
 from oddwire.synthetic.changes import logins, upload
@@ -69,6 +70,7 @@ def test_it_learns_each_day_and_forgets_summaries_but_not_incidents(tmp_path):
     assert any(one.target == "198.51.100.7" and one.severity.is_alert for one in alerts)
 
 
+@pytest.mark.slow
 def test_an_attack_that_outlasts_the_memory_counts_each_flow_once(tmp_path):
     planted = [knocks(hour, range(3000 + 40 * hour, 3040 + 40 * hour)) for hour in range(0, 96, 4)]
     replayed(tmp_path, parts := in_parts(4, "1d", *planted))
@@ -79,6 +81,7 @@ def test_an_attack_that_outlasts_the_memory_counts_each_flow_once(tmp_path):
     assert kept == found != []
 
 
+@pytest.mark.slow
 def test_late_rows_are_counted_and_still_judged(tmp_path):
     with sensor_on(tmp_path, Replay([*in_parts(2, "1d"), knocks(2, range(500, 600))])) as sensor:
         told = [*sensor.run(Event())]
@@ -107,6 +110,38 @@ def test_alerts_go_on_while_the_journal_cannot_be_written(tmp_path, monkeypatch)
     assert [*sensor.problems.values()] == ["the disk is full"]
     assert replayed(tmp_path, []) == []
     assert len(oddwire.history(tmp_path)) == 1
+
+
+class KilledError(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    "step", ["refresh", *(pytest.param(step, marks=pytest.mark.slow) for step in ("keep", "settle", "learn"))]
+)
+def test_a_kill_while_a_day_is_closed_loses_and_doubles_nothing(step, tmp_path, monkeypatch):
+    flows = pl.concat(in_parts(2, "1d", knocks(10, range(2000, 2100))))
+    parts, original = [flows.filter(pl.col("end") < MONDAY + timedelta(hours=30))], getattr(Keeper, step)
+
+    def killed(keeper, *arguments, **options):
+        if sensor.days.is_over and (step != "refresh" or oddwire.status(tmp_path).lessons):
+            raise KilledError
+        return original(keeper, *arguments, **options)
+
+    with sensor_on(tmp_path, Replay(parts)) as sensor, monkeypatch.context() as patch:
+        patch.setattr(Keeper, step, killed)
+        with pytest.raises(KilledError):
+            next(sensor.run(Event()))
+    told = [update.news for update in replayed(tmp_path, parts) if update.incident.kind == "port_scan"]
+    assert told == ["new"] * (step == "keep")
+    assert [one.flow_count for one in oddwire.history(tmp_path) if one.kind == "port_scan"] == [100]
+    assert len(oddwire.status(tmp_path).lessons) == 1
+
+
+def test_a_damaged_journal_says_what_to_do(tmp_path):
+    (tmp_path / "sensor.db").write_text("not a database")
+    with pytest.raises(OddwireError, match="delete it"):
+        replayed(tmp_path, [])
 
 
 def test_a_site_has_one_sensor(tmp_path):

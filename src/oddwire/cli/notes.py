@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from oddwire.errors import printable
 
@@ -17,7 +17,8 @@ def note(text: str) -> None:
 
 class NoteHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        with suppress(OSError):  # a sensor outlives a full disk
+            note(record.getMessage())
 
 
 @contextmanager

@@ -29,6 +29,10 @@ class Input:
     from_folder: bool = False
     content: bytes | None = field(default=None, repr=False)
     """If given, it stands in for the file: a slice of a growing log."""
+    head: bytes | None = field(default=None, repr=False)
+    """That of a slice's whole file, which is what shows its format."""
+    notes: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Plain values that a reader has worked out about the file. One slice hands them to the next."""
     _opened: list["Stream"] = field(default_factory=list, compare=False)  # a pipe, between its head and the rest
 
     @property
@@ -163,6 +167,8 @@ def open_input(source: Input) -> Stream:
 
 def head_of(source: Input) -> bytes:
     """Look at the first uncompressed bytes, without taking them from a pipe's later reader."""
+    if source.head is not None:
+        return source.head
     if source.size is not None:
         with open_input(source) as stream:
             return stream.read(HEAD_SIZE)

@@ -64,7 +64,9 @@ class Journal:
         except (sqlite3.Error, OSError, msgspec.DecodeError, pl.exceptions.PolarsError) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise OddwireError(f"another sensor is running on {self._path.parent}") from None
-            raise OddwireError(f"cannot use {self._path}: {error}") from None
+            is_damage = not isinstance(error, sqlite3.OperationalError | OSError)
+            advice = "; delete it, and the sensor will read its files again" if is_damage else ""
+            raise OddwireError(f"cannot use {self._path}: {error}{advice}") from None
 
 
 def _extension(rows: pl.DataFrame) -> msgspec.msgpack.Ext:

@@ -44,12 +44,13 @@ class Keeper:
         with site.reading() as database:  # now, and not while a round holds the write lock
             self._campaigns.refresh(database, self._settings.allow, self._verdicts)
 
-    def refresh(self) -> None:
-        """Take up what others have changed: settings, verdicts and lessons."""
+    def refresh(self) -> bool:
+        """Take up what others have changed: settings, verdicts and lessons. Return whether there was any."""
         with consulting(self._site) as knowledge:
-            if (stamp := knowledge.stamp()) != self._stamp:
+            if has_changed := (stamp := knowledge.stamp()) != self._stamp:
                 self.judge, self._verdicts = knowledge.judge(self._budget, self._detect), knowledge.verdicts.standing()
                 self._settings, self._stamp = knowledge.settings, stamp
+        return has_changed
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterator[Finding]:
         weighed = self.judge.review(findings, scene) if self.judge else findings
@@ -86,9 +87,13 @@ class Keeper:
     def learn(self, scene: Scene, findings: Sequence[Finding], first: datetime, end: datetime) -> None:
         day = Scene(scene.home, {one: scene[one].filter(_within(first, end)) for one in REDUCTIONS if one in scene})
         lesson, _ = Lesson.of(day, [one for one in findings if one.last_seen >= first and one.first_seen < end])
-        if len(lesson.seen.hours):
-            with self._site.writing() as database:
-                for change in Knowledge(database, self._settings).learn(lesson):
+        if not len(hours := lesson.seen.hours["window"].sort()):
+            return
+        with self._site.writing() as database:
+            knowledge = Knowledge(database, self._settings)
+            learnt = [(note.first_hour, note.last_hour) for note in knowledge.lessons.notes() if note.counts]
+            if (hours[0], hours[-1]) not in learnt:  # as it is after a kill while the day was being closed
+                for change in knowledge.learn(lesson):
                     log.warning("%s", change)
 
     def _queued(self, database: Connection, updates: Sequence[Update], campaigns: Campaigns) -> list[Update]:

@@ -79,7 +79,8 @@ class Sensor:
             for delivery in ready:
                 self._take(delivery)
                 resumable = delivery.position is not None
-                if resumable and (self.pace.is_due(delivery.behind) or self.days.is_over):
+                can_close = self.days.is_over and "incidents" not in self.problems
+                if resumable and (self.pace.is_due(delivery.behind) or can_close):
                     yield from self._round()
         if resumable:
             yield from self._round(last=True)
@@ -120,10 +121,11 @@ class Sensor:
         updates, hour_passed = [], self.days.complete > self._counted
         with self.pace.round():
             with self._surviving("settings"):
-                self.keeper.refresh()
+                self._unscored |= self.keeper.refresh()
             with self._surviving("journal"):
                 self.history.flush(self._mark.number + 1, self.now)
-                self._memory.save()
+                if self._unscored or hour_passed or last or "journal" in self.problems:  # else let the disk rest
+                    self._memory.save()
             if not (last or self.days.is_over) and (self._reopening or not (self._unscored or hour_passed)):
                 return []
             scan = self._analysis.conclude(self.source.inspection())
@@ -146,6 +148,7 @@ class Sensor:
         scene, _ = summaries.scene()
         with self._surviving("learning"):
             self.keeper.learn(scene, self._analysis.detect(scene, Counter()), first, end)
+        with self._surviving("settings"):
             self.keeper.refresh()
         summaries.forget(first)
         summaries.forget(end, self.keeper.reductions)

@@ -115,11 +115,15 @@ def _parse_counts(rows: Rows) -> None:
 
 
 class Days:
-    """Dates the times of day that `ra` prints by default. They start on the day of the file's last change."""
+    """Dates the times of day that `ra` prints by default. They start on the day of the file's last change.
+
+    A slice of a growing log ends at that change instead, so that midnight puts no row in the future.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._day = datetime.fromtimestamp(source.input.status.st_mtime, UTC).date()
+        self._changed = datetime.fromtimestamp(source.input.status.st_mtime, UTC)
+        self._day = self._changed.date()
         self._hour = 0
 
     def supply(self, rows: Rows) -> None:
@@ -131,6 +135,10 @@ class Days:
         )
         hours = rows.frame["start"].str.slice(0, 2).cast(pl.Int64, strict=False).forward_fill().fill_null(self._hour)
         midnights = (hours < hours.shift(fill_value=self._hour) - 12).cum_sum()
+        if self._source.reading.carry:
+            zone = self._source.reading.log_settings.timezone
+            latest = pl.Series([self._changed]).dt.convert_time_zone(zone).dt.replace_time_zone(None)[0]
+            self._day = latest.date() - timedelta(days=midnights[-1] + (hours[-1] > latest.hour))
         day = (pl.lit(self._day) + pl.duration(days=pl.lit(midnights))).dt.to_string("%Y-%m-%d ")
         for name in {"start", "end"} & set(rows.frame.columns):
             rows.add(

@@ -16,7 +16,7 @@ from oddwire.readers.text.delimited import plain_name
 from oddwire.readers.text.rows import Rows
 from oddwire.readers.text.times import Clock
 from oddwire.records.protocols import PSH, SYN, UDP
-from oddwire.records.tables import FLOWS, SIDES, STATE
+from oddwire.records.tables import FLOWS, SIDES, STATE, own_strings
 
 _SOURCE, _TARGET = (
     ("src", "source", "client", "orig", "idorig"),
@@ -91,7 +91,8 @@ ABOUT_REPLY = {"dst_packets", "dst_bytes", "dst_payload_bytes", "dst_flags"}
 PAYLOADS = ("src_payload_bytes", "dst_payload_bytes")
 NO_REPLIES = "whether connections were answered, since a table of flows does not say"
 MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
-ROWS_JUDGED = 100_000
+ROWS_JUDGED, ROWS_CARRIED = 100_000, 2_000
+EVIDENCE = ("src_ip", "src_port", "dst_ip", "dst_port", "proto", "state", "packets", "src_packets")
 FEWEST_CLIENTS = 3  # so that one host's sweep for name servers proves nothing
 DENIED = r"(?i)^(?:den[yi]|drop|block|reject|discard)"
 MOST_PROBE_PACKETS = 4  # a TCP conversation takes more
@@ -108,6 +109,11 @@ def _convert(source: Source) -> Iterator[Records | pl.DataFrame]:
     if not first:
         return
     judged = pl.concat((rows.frame for rows in first), how="vertical_relaxed")[:ROWS_JUDGED]
+    if carry := source.reading.carry:  # a slice may be a single row, so those before it are judged too
+        judged = judged.select(pl.selectors.by_name(EVIDENCE, require_all=False))
+        key = " ".join(source.table.names)
+        judged = pl.concat([carry.held.get(key, judged.clear()), judged], how="diagonal_relaxed")
+        carry.held[key] = own_strings(judged[:ROWS_CARRIED])
     is_one_way, omits_replies = _is_one_way(judged, source), _omits_replies(judged)
     for rows in chain(first, parsed):
         if is_one_way:

@@ -14,9 +14,10 @@ from oddwire.errors import OddwireError
 from oddwire.readers.captures import CAPTURE
 from oddwire.readers.contract import Format
 from oddwire.readers.formats import format_of
-from oddwire.readers.inputs import HEAD_SIZE, Input, head_of, state_of
-from oddwire.readers.live.growing import IS_NOT_LINES, first_row
+from oddwire.readers.inputs import HEAD_SIZE, Input, Stream, head_of, state_of
+from oddwire.readers.live.growing import ANY_ROW, IS_NOT_LINES, SLICE_SIZE, first_row
 from oddwire.readers.reader import why_unknown
+from oddwire.readers.text.delimited import MOST_TITLE_LINES
 
 COMPLETE_AFTER = 2  # seconds without a change, for a file that can only be read whole
 
@@ -29,6 +30,16 @@ class Entry:
     beginning: bytes = b""
     """Its header and first row, if it can be read as it grows."""
     header_size: int = 0
+
+
+def has_grown_from(source: Input, key: str, size: int) -> bool:
+    """Whether it begins with the whole file that had this key and size."""
+    digest = hashlib.sha256()
+    with suppress(OddwireError), Stream(source) as stream:
+        while data := stream.read(min(size, SLICE_SIZE)):
+            digest.update(data)
+            size -= len(data)
+    return digest.hexdigest().startswith(key)
 
 
 class Catalogue:
@@ -70,10 +81,13 @@ class Catalogue:
         """None if it is too early to say."""
         try:
             head = head_of(source)
-            if (last := self._by_name.get(source.name)) and last.beginning and head.startswith(last.beginning):
+            last = self._by_name.get(source.name)
+            last = last if last and last.beginning and head.startswith(last.beginning) else None
+            # Its first few lines may have passed for another format.
+            if last and last.source.status.st_size >= HEAD_SIZE:
                 return last
             if not (kind := format_of(head)):
-                return why_unknown(head) if head else None
+                return last or (why_unknown(head) if head else None)
             if kind is CAPTURE:
                 return Entry(source, kind)
             if IS_NOT_LINES.match(head):
@@ -82,7 +96,8 @@ class Catalogue:
         except OddwireError as error:
             return str(error).removeprefix(f"{source.name} ")
         if not (row := first_row(kind, head)):
-            return None if len(head) < HEAD_SIZE else "has no row near its start"
+            is_early = len(head) < HEAD_SIZE and len(ANY_ROW.findall(head)) <= MOST_TITLE_LINES + 1
+            return None if is_early else "has no row with an IP address near its start"
         return Entry(source, kind, hashlib.sha256(head[: row.end()]).hexdigest()[:24], head[: row.end()], row.start())
 
 

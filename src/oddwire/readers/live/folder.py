@@ -46,6 +46,7 @@ class Folder:
             elif self._follow:
                 stop.wait(TICK)
             else:
+                self._require_some_use()
                 yield self._delivery(logs.slices.finish())
                 return
             yield self._delivery(batch)
@@ -57,6 +58,11 @@ class Folder:
 
     def lost(self) -> Mapping[str, int]:
         return self._logs.lost + Counter(self._captures.lost() if self._captures else {})
+
+    def _require_some_use(self) -> None:
+        if not (self._captures or self._logs.has_read):
+            for name, why in self.inspection().skipped_files.items():
+                raise OddwireError(f"no file can be read: {name} {why}")
 
     def _look(self, stop: Event) -> None:
         if (began := time.monotonic()) < self._next_look:

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from oddwire.readers.contract import Format
+from oddwire.readers.text.delimited import MOST_TITLE_LINES
 from oddwire.readers.text.lines import LONGEST_LINE
 
 SLICE_SIZE = 2 << 20
@@ -18,13 +20,20 @@ DIRECTIVES = re.compile(rb"(?:^#.*\n)+", re.MULTILINE)
 
 
 def first_row(kind: Format, head: bytes) -> re.Match[bytes] | None:
-    """A table's title and header name no address."""
-    return (TABLE_ROW if kind.has_header and not IS_OBJECT.match(head) else ANY_ROW).search(head)
+    """It names an address. A title may too, but a header then follows, without which the format is unknown."""
+    if not kind.has_header or IS_OBJECT.match(head):
+        return ANY_ROW.search(head)
+    if (row := TABLE_ROW.search(head)) and not kind.recognises(head[: row.end()]):
+        for line in islice(ANY_ROW.finditer(head, row.end()), MOST_TITLE_LINES):
+            if kind.recognises(head[: line.end()]):
+                return row if TABLE_ROW.match(line[0]) else TABLE_ROW.search(head, line.end())
+    return row
 
 
 def header_after(header: bytes, lines: bytes) -> bytes:
     """Zeek starts a new header when it restarts, perhaps with other fields."""
-    if (at := lines.rfind(b"#separator")) >= 0 and (block := DIRECTIVES.match(lines, at)):
+    at = lines.rfind(b"\n#separator") + 1
+    if lines.startswith(b"#separator", at) and (block := DIRECTIVES.match(lines, at)):
         return block[0]
     if lines.startswith(b"#") and header.startswith(b"#separator") and (block := DIRECTIVES.match(lines)):
         return header + block[0] if b"#fields" not in header else header

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from threading import Event
+from typing import Any
 
 from oddwire.errors import OddwireError
 from oddwire.readers.ahead import ahead
@@ -13,7 +14,7 @@ from oddwire.readers.formats import format_of
 from oddwire.readers.inputs import HEAD_SIZE, STANDARD_INPUT, Input, Stream
 from oddwire.readers.live.contract import TICK, Delivery, Position
 from oddwire.readers.live.growing import IS_NOT_LINES, SLICE_SIZE, Cutter, first_row, header_after
-from oddwire.readers.live.slices import Slices, time_of
+from oddwire.readers.live.slices import REFUSED_LINES, Slices, time_of
 from oddwire.readers.reader import why_unknown
 from oddwire.records.inspection import Inspection
 from oddwire.records.tables import joined
@@ -24,20 +25,25 @@ READ_SIZE = 1 << 16
 class PipedLines:
     def __init__(self, stream: Stream, name: str, reading: Reading) -> None:
         self._stream, self.name, self._slices = stream, name, Slices(reading, {})
+        self._lost = 0
 
     def deliveries(self, resume: Position, stop: Event) -> Iterator[Delivery]:
         kind: Format | None = None
-        header, status = b"", os.fstat(STANDARD_INPUT)
+        header = head = b""
+        notes: dict[str, Any] = {}
         for lines, behind in self._lines(stop):
             if not kind:
                 kind, header, lines = self._recognised(header + lines)
             if not (kind and lines):
                 yield Delivery({}, None, {})
                 continue
-            batch = joined(self._slices.read(kind, [Input(None, status, content=header + lines)], self.name))
-            if why := self._slices.intake.inspection().skipped_files.get(self.name):
-                raise OddwireError(f"{self.name} {why}")
-            header, status = header_after(header, lines), os.fstat(STANDARD_INPUT)
+            is_first, head = not head, ((head or header) + lines[:HEAD_SIZE])[:HEAD_SIZE]
+            source = Input(None, os.fstat(STANDARD_INPUT), content=header + lines, head=head, notes=notes)
+            batch = joined(self._slices.read(kind, [source], self.name))
+            if self._slices.refusal and is_first:
+                raise OddwireError(f"{self.name} {self._slices.refusal}")
+            self._lost += lines.count(b"\n") if self._slices.refusal else 0
+            header = header_after(header, lines)
             yield Delivery(batch, time_of(batch), {}, behind, self._slices.tentative)
         if not (kind or stop.is_set() or format_of(header)):
             raise OddwireError(f"{self.name} {why_unknown(header)}")
@@ -47,7 +53,7 @@ class PipedLines:
         return self._slices.intake.inspection()
 
     def lost(self) -> Mapping[str, int]:
-        return {}
+        return {REFUSED_LINES: self._lost}
 
     def _lines(self, stop: Event) -> Iterator[tuple[bytes, bool]]:
         """Yield what has come each tick, or sooner if it fills a slice."""

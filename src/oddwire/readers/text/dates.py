@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -26,9 +26,12 @@ class _Date(NamedTuple):
 class Calendar:
     """Remembers, for one file, the order of day and month and the year that the log has reached."""
 
-    def __init__(self, last_change: date, year: int | None, day_first: bool | None) -> None:
-        self._latest, self._year, self._day_first = last_change + ZONE_SLACK, year, day_first
-        self._month: int | None = None
+    def __init__(self, last_change: date, year: int | None, day_first: bool | None, notes: dict[str, Any]) -> None:
+        self._latest, self._notes = last_change + ZONE_SLACK, notes
+        self._day_first = notes.get("day first") if day_first is None else day_first
+        # Unless a year is given, each slice of a growing log finds its own from the last change.
+        self._reached = f"reached from {year}" if year else ""
+        self._year, self._month = notes.get(self._reached, (year, None))
 
     def days(self, texts: pl.Series, where: Callable[[int], str]) -> pl.Series:
         dates = {text: _split(text) for text in texts.drop_nulls().unique(maintain_order=True)}
@@ -52,7 +55,7 @@ class Calendar:
         pairs = {text: (found.month or 0, found.day or 0) for text, found in dates.items()}
         orders = {first > second for first, second in pairs.values() if min(first, second) <= 12 < max(first, second)}
         if len(orders) == 1:
-            self._day_first = orders.pop()
+            self._day_first = self._notes["day first"] = orders.pop()
         elif text := next((text for text, pair in pairs.items() if pair[0] != pair[1] and max(pair) <= 12), None):
             raise OddwireError(
                 f"{where(text)}: {text!r} may have the day or the month first; give --day-first or --month-first"
@@ -67,8 +70,10 @@ class Calendar:
             self._year = self._latest.year - last[0] - (last[1:] > (self._latest.month, self._latest.day))
             for leap in passed.filter((months == 2) & (days == 29)).head(1):
                 self._year -= (self._year + leap) % 4
-        years = passed + self._year
+        years: pl.Series = passed + self._year
         self._year, self._month = years[-1], months[-1]
+        if self._reached:
+            self._notes[self._reached] = self._year, self._month
         return years
 
 

@@ -35,7 +35,7 @@ class Clock:
     def __init__(self, source: Input, settings: LogSettings, day_first: bool | None = None) -> None:
         changed = datetime.fromtimestamp(source.status.st_mtime, UTC) if source.size is not None else datetime.now(UTC)
         day_first = settings.day_first if day_first is None else day_first
-        self._calendar = Calendar(changed.date(), settings.year, day_first)
+        self._calendar = Calendar(changed.date(), settings.year, day_first, source.notes)
         self._zone = settings.timezone
         self._doubts_numbers = settings.year != 1970
         self._compact: str | None = None
