@@ -90,6 +90,7 @@ def measure(site, console):
     def pages(after):
         timed(f"  the queue after {after}", "incidents")
         timed(f"  the busiest host after {after}", f"hosts/{BUSIEST}")
+        timed(f"  the campaigns after {after}", "campaigns")
 
     pages("the start")
     timed("version", "version")
@@ -97,6 +98,7 @@ def measure(site, console):
     lone = timed("a search for words", "incidents?text=connections+198.18&kind=exfiltration")["incidents"][0]["id"]
     common = timed("a search for a host", "incidents?host=203.0.113.9")["incidents"][0]["id"]
     timed("an incident", f"incidents/{common}")
+    timed("its campaign", f"incidents/{common}/campaign")
     timed("its flows", f"incidents/{common}/flows")
     for name, which in ((lone, f"{COPIES} copies"), (common, "a tenth")):
         timed(f"a verdict on {which}", f"incidents/{name}/verdict", "PUT", json={"verdict": "benign"})

@@ -1,5 +1,6 @@
 """Plants intrusions of several stages, and attacks that only seem related, in real traffic. Counts the links."""
 
+import gc
 import random
 import time
 from collections import Counter, defaultdict
@@ -54,7 +55,8 @@ class Plot:
             start += self.random.uniform(600, 4 * 3600)
 
     def beacon(self, source, ja4=None, target=None):
-        self.fingerprints[source, target := target or self.outside()] = ja4 or f"own {target}"
+        target = target or self.outside()
+        self.fingerprints[source, target] = ja4 or f"own {target}"
         return intrusion.beacon, source, target
 
     def exploit(self, target, dropped=None):
@@ -170,6 +172,7 @@ def growth(scan):
             one, shift = scan[place], timedelta(days)
             moved = replace(one, id=str(number), first_seen=one.first_seen + shift, last_seen=one.last_seen + shift)
             incidents[moved.id] = moved
+        gc.disable()  # the commands all but do
         start = time.process_time()
         Threads().update(incidents)
         yield f"{size:,}", f"{time.process_time() - start:.2f}"

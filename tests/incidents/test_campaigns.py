@@ -73,6 +73,8 @@ APART = {
     "background": [act("web_attack", X, A, family="background"), act("beacon", A, Y, 1)],
     "context": [act("beacon", A, X, severity="low"), act("beacon", A, Y)],
     "two names at one address": [act("beacon", A, X, domains=("a.example",)), act("beacon", B, X, domains=("b.test",))],
+    "a strange host's client": [act("anomaly", A, B, anchor=B), act("beacon", A, X, 1)],
+    "two anomalies": [act("anomaly", A, B, evidence={"most_unusual": "logins"}), act("anomaly", B, X, 1)],
     "a hub by its deeds": [act("beacon", A, f"192.0.2.{number}") for number in range(13)],
 }
 

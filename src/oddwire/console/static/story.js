@@ -82,7 +82,7 @@ export function storyPanel(id, head) {
     const extent = story.data && `${story.data.flow_count} ${story.data.last_seen}`;
     if (extent && (extent !== pictured || !pictures.data)) drawPictures();
     pictured = extent;
-    if (story.data) await campaign.refresh();
+    if (story.data) campaign.refresh();
   }
   return { element: story.element, refresh, told: () => story.data };
 }

@@ -30,15 +30,15 @@ class Part(NamedTuple):
     role: Role
     last_seen: float
     source: str | None
-    deed: tuple[str, str | None]
-    """Its kind and its target, which stay the same when it recurs."""
+    target: str | None
+    kind: str
 
 
 def links_by(value: str, parts: Iterable[Part]) -> list[tuple[str, Link]]:
     """Give each link with the id of its later incident."""
     ordered = sorted(parts)
     runs = [*_runs(part for part in ordered if part.role in SHARED)]
-    plain = [run for run in runs if len({part.deed for part in run}) <= MOST_DEEDS]
+    plain = [run for run in runs if len({(part.kind, part.target) for part in run}) <= MOST_DEEDS]
     links = [_shared(value, *pair) for run in plain for pair in pairwise(run)]
     if plain or not runs:
         proven = [part for run in plain for part in run]
@@ -91,7 +91,8 @@ def _turned(value: str, intrusions: Sequence[Part], acts: Sequence[Part]) -> Ite
         causes = [one for one in earlier if one.role is Role.BREACHED and _pause(one, act) <= LONGEST_PAUSE]
         attacks = [one for one in earlier if _pause(one, act) <= DAY]
         if not causes and act in openers and len({one.source or one.id for one in attacks}) == 1:
-            causes = attacks
+            # Anomalies come every day, so one after another proves nothing.
+            causes = [one for one in attacks if not one.kind == act.kind == "anomaly"]
         yield from ((act.id, Link(one.id, "victim", value, TURNED[one.role].format(value))) for one in causes)
 
 

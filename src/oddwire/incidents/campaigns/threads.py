@@ -74,7 +74,7 @@ class Threads:
         self._incidents[name], self._values[name] = incident, {tie.value for tie in ties}
         first, last = incident.first_seen.timestamp(), incident.last_seen.timestamp()
         for role, value in ties:
-            part = Part(first, name, role, last, incident.source, (incident.kind, incident.target))
+            part = Part(first, name, role, last, incident.source, incident.target, incident.kind)
             self._parts.setdefault(value, {}).setdefault(name, []).append(part)
         return before | self._values[name]
 

@@ -27,6 +27,8 @@ def ties_of(finding: Finding) -> tuple[Tie, ...]:
 
 
 def _actors(finding: Finding) -> Collection[str]:
+    if finding.family == "anomaly":  # its sources may be the host's clients
+        return [finding.anchor]
     return finding.evidence.get("got_in") or _hosts(finding, "source")
 
 
