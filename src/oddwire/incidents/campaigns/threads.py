@@ -104,8 +104,7 @@ def threaded(scan: Scan) -> Scan:
 
 
 def _ties(incident: Incident | Card) -> set[Tie]:
-    if incident.verdict and not incident.verdict.attack:
-        return set()
+    """A benign verdict turns all that it covers into context."""
     alerts = (one for one in incident.findings if one.severity.is_alert)
     ties = {tie for one in alerts for tie in (one.ties if isinstance(one, Sketch) else ties_of(one))}
     return {
