@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -83,6 +84,12 @@ def test_outsiders_are_background_unless_they_know_a_name_or_get_into_a_real_ser
     found = oddwire.scan([save(traffic.pcap()), save(log_of(*visits), "cowrie"), save(real, "auth")], site=site)
     assert alerts(found) == [("198.51.100.2", "decoy", "medium"), ("203.0.113.3", "decoy", "high")]
     assert len(found) == 3
+
+
+def test_a_log_of_logins_is_enough(site, save):
+    line = {"ts": 1767603600, "uid": "C1", "id.orig_h": "10.0.0.7", "id.orig_p": 40000, "id.resp_h": DECOY}
+    log = save(json.dumps(line | {"id.resp_p": 22, "version": 2, "auth_success": False, "auth_attempts": 1}) + "\n")
+    assert alerts(oddwire.scan(log, site=site)) == [("10.0.0.7", "decoy", "high")]
 
 
 @pytest.mark.parametrize("line", ['addresses = ["trap"]', "ports = [70000]", 'ports = ["22/sctp"]', 'names = ["a b"]'])

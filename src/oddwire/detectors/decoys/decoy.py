@@ -34,9 +34,10 @@ def _touches(scene: Scene, decoys: Decoys, reductions: Sequence[Reduction]) -> p
 
 
 def _explain(rows: pl.DataFrame, remark: str = "", **explanation: Any) -> Finding:
-    # Two tables may show the same connection.
+    # Two tables may show the same connection, and one connection may hold many logins.
     tables = rows.group_by(*ACTIVITY_KEYS, "seen_in").agg(FLOWS.sum(), *FIRST_AND_LAST)
-    activity = tables.group_by(ACTIVITY_KEYS).agg(FLOWS.max().clip(1), *FIRST_AND_LAST).sort(ACTIVITY_KEYS)
+    flows = FLOWS.filter(pl.col("seen_in") != "logins").max().fill_null(FLOWS.max()).clip(1)
+    activity = tables.group_by(ACTIVITY_KEYS).agg(flows, *FIRST_AND_LAST).sort(ACTIVITY_KEYS)
     sources, decoys, by_name = rows["source"].n_unique(), rows["decoy"].unique().sort(), rows["by_name"][0]
     services, deeds = rows.select(SERVICE)["service"], rows.select(pl.sum(*DEEDS)).row(0, named=True)
     done = [counted(count, deed.replace("_", " ")) for deed, count in deeds.items() if count]

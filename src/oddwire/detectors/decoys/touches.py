@@ -66,6 +66,12 @@ def _flows(decoys: Decoys, flows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.select(DECOY, **columns, proven=proven, answered=outcome() != FAILED)
 
 
+def _logins(decoys: Decoys, logins: pl.LazyFrame) -> pl.LazyFrame:
+    """For a log of logins that comes without its flows."""
+    rows = with_decoys(logins.collect(), decoys).lazy()
+    return rows.select(DECOY, **ends("time", "time"), proven=True, answered=True)
+
+
 def _names(decoys: Decoys, table: str, rows: pl.LazyFrame) -> pl.LazyFrame:
     proven = PROTO.eq_missing(TCP) & pl.lit(table != "dns")  # a look-up may be a public resolver's
     decoy = decoys.named(pl.col(NAME_COLUMNS[table]))
@@ -76,7 +82,8 @@ VISITS = _reduction("honeypot", _visits)
 
 
 def reductions_for(decoys: Decoys) -> tuple[Reduction, ...]:
-    places = [_reduction("flows", partial(_flows, decoys))] if decoys.addresses or decoys.ports else []
+    ways = {"flows": _flows, "logins": _logins} if decoys.addresses or decoys.ports else {}
+    places = [_reduction(table, partial(rows, decoys)) for table, rows in ways.items()]
     names = [_reduction(table, partial(_names, decoys, table)) for table in NAME_COLUMNS if decoys.names]
     return VISITS, *places, *names
 
@@ -86,8 +93,8 @@ def own_touches(rows: pl.DataFrame, decoys: Decoys, home: Networks) -> pl.DataFr
     by_name = pl.col("seen_in").is_in([*NAME_COLUMNS])
     rows = rows.with_columns(inside=home.hold("source"), by_name=by_name, number=as_numbers(rows["target"]))
     # A sensor's summaries outlast a change of the settings.
-    labels = pl.when(by_name).then(decoys.named(DECOY)).when(seen_in="flows").then(decoys.at("number", "port"))
-    rows = rows.filter(labels.otherwise(DECOY).is_not_null(), ~NO_SINGLE_HOST.hold("source"))
+    labels = pl.when(by_name).then(decoys.named(DECOY)).when(seen_in="honeypot").then(DECOY)
+    rows = rows.filter(labels.otherwise(decoys.at("number", "port")).is_not_null(), ~NO_SINGLE_HOST.hold("source"))
     rows = rows.filter(~DECOY.str.starts_with("*") | home.contain(pl.col("number"))).drop("number")
     names, places = rows.filter("by_name"), rows.filter(~pl.col("by_name"))
     return pl.concat([_without_routers(places), _without_relays(names, home)])
