@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import print_table
-from scratch import new_path
+from harness import LEARNT_DAYS, learnt_site, print_table
+from scratch import new_path, table
 
 import oddwire
+from oddwire.synthetic.network import Network
 from oddwire.synthetic.stories.timing import BEGINNING, GAP_COUNT, jitterbug, on_off, stream, two_levels
 from oddwire.synthetic.traffic import START, Traffic, pcap
 
@@ -72,10 +73,10 @@ def stretch(rng: random.Random, carrier: Gaps) -> Gaps:
     return np.resize(np.roll(carrier, rng.randrange(len(carrier))), GAP_COUNT).tolist()
 
 
-def findings(capture: Path, start: float, traffic: Traffic) -> list[oddwire.Finding]:
+def findings(capture: Path, start: float, traffic: Traffic, site: Path | None = None) -> list[oddwire.Finding]:
     planted = new_path(".pcap")
     planted.write_bytes(pcap((time - START - BEGINNING + start, frame) for time, frame in sorted(traffic.records)))
-    return [one for incident in oddwire.scan([capture, planted]) for one in incident.findings]
+    return [one for incident in oddwire.scan([capture, planted], site=site) for one in incident.findings]
 
 
 def trial(capture: Path, carrier: Gaps, seed: str, tally: Counter[object]) -> None:
@@ -98,6 +99,18 @@ def trial(capture: Path, carrier: Gaps, seed: str, tally: Counter[object]) -> No
     tally.update(trials=1, found=bool(alone), without=any(one.kind != KIND for one in alone))
 
 
+def under_budget(seed: int, count: int = 20) -> str:
+    """No real capture is long enough to learn from, so these channels run in the simulated office."""
+    office, traffic = Network(50, seed), Traffic(seed)
+    site = learnt_site(table(office.flows(range(LEARNT_DAYS))), seed=seed)
+    day = office.flows(range(LEARNT_DAYS, LEARNT_DAYS + 1))
+    hosts = day["src_ip"].value_counts().sort("count", "src_ip")["src_ip"].tail(count)
+    for number, host in enumerate(hosts):
+        stream(traffic, host, "203.0.113.1", CROWDED + number, two_levels(traffic.random, 0.05), JITTERS[1])
+    found = findings(table(day), day["start"].median().timestamp(), traffic, site)
+    return f"{sum(one.kind == KIND and one.severity.is_alert for one in found)} of {count}"
+
+
 def main(data: Path, seeds: range) -> None:
     captures, tally = sorted((data / "traffic").iterdir())[::2], Counter[object]()
     real = carriers(captures)
@@ -113,5 +126,6 @@ def main(data: Path, seeds: range) -> None:
         print_table([title, *(f"{jitter * 1000:g} ms" for jitter in JITTERS)], rows)
     print(f"{len(real)} carriers. Of {tally['trials']} single channels, {tally['found']} alert;", end=" ")
     print(f"without the detector, {tally['without']}.")
+    print("With a baseline, at a budget of one a day:", *map(under_budget, seeds))
     false = [one for path in captures for found in oddwire.scan(path) for one in found.findings if one.kind == KIND]
     print(f"Findings in {len(captures)} unplanted captures: {len(false)}", *(one.summary for one in false), sep="\n")

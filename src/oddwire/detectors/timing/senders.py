@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from oddwire.detectors.contract import Reduction
 from oddwire.detectors.tallies import FIRST_AND_LAST
@@ -13,7 +14,7 @@ FAINTEST_LEVELS = 0.35  # gaps with no levels stay under 0.3
 BURST_GAP, BURST_SHARE = 0.004, 1 / 20  # seconds, and of a step: a lowest level under either is only a burst
 EVEN_BITS = 0.5  # the least variance of the parity: one bit in seven differs from the rest
 UNIT = 1000  # measures are whole thousandths, since sums of floats depend on their order
-BLOCKS_AT_ONCE = 128  # so that their spectra stay in the processor's cache
+BLOCKS_AT_ONCE = 256  # which bounds the memory for their spectra
 MOST_ROWS = 100_000
 
 SENDER = ("source", "own_port", "target", "proto", "port", "by_src")
@@ -23,7 +24,8 @@ ENERGIES = tuple(f"energy_{scale}" for scale in shapes.SCALES)
 MEASURED = pl.Schema(dict.fromkeys((*ENERGIES, "random", "stepped", "sharpness", "blatant", "step"), pl.Int64))
 
 
-def _measure(gaps: shapes.Blocks) -> pl.DataFrame:
+def _measure(gaps: shapes.Blocks) -> NDArray[np.int64]:
+    """Give a row of `MEASURED` for each block."""
     tame, low, high = shapes.tamed(gaps)
     spaced = low >= BURST_GAP
     sharpness, step = np.zeros_like(low), np.ones_like(low)
@@ -36,15 +38,16 @@ def _measure(gaps: shapes.Blocks) -> pl.DataFrame:
     evidence = UNIT * sharpness * carries_bits
     energies = UNIT * np.log2(shapes.variability(tame))
     columns = *energies.T, random, stepped, evidence, evidence * random, UNIT**2 * step * carries_bits
-    return pl.DataFrame([column.astype(np.int64) for column in columns], MEASURED, orient="col")
+    return np.stack(columns, 1).astype(np.int64)
 
 
 def _rows(table: pl.LazyFrame) -> pl.LazyFrame:
     blocks = table.collect()
-    parts = (part.list.to_array(GAPS_IN_BLOCK).to_numpy() for (part,) in blocks[["gaps"]].iter_slices(BLOCKS_AT_ONCE))
+    gaps = blocks["gaps"].list.to_array(GAPS_IN_BLOCK).to_numpy().reshape(-1, GAPS_IN_BLOCK)
+    measured = np.concatenate([*map(_measure, np.array_split(gaps, len(gaps) // BLOCKS_AT_ONCE + 1))])
     coded, span = pl.col("sharpness") > 0, ("since", "time")
     return (
-        blocks.hstack(pl.concat([MEASURED.to_frame(), *map(_measure, parts)], rechunk=True))
+        blocks.hstack(pl.DataFrame(measured, MEASURED, orient="row"))
         .lazy()
         .select(
             *("proto", "by_src", *MEASURED),

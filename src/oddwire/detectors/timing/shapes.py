@@ -11,9 +11,11 @@ SCALES = (1, 2, 4, 8)  # gaps
 LEEWAY = (1.4, 1.6, 2, 3)  # at each scale, wide enough for chance and for plain text
 LONGEST_CYCLE = 80  # gaps, so that a block holds it three times
 MOST_REPETITION = 0.7  # plain text, with its like bits in each byte, reaches 0.55
-BINS, BINS_IN_SPREAD = 2048, 256
+SPREADS_IN_CIRCLE = 8
+FEW_BINS, MANY_BINS = 256, 2048
+NARROW = 0.024  # seconds; in a smaller spread, few bins resolve the finest step
 FINEST_STEP = 0.003  # seconds; many captures round their times to a millisecond or two
-FAVOUR_COARSE = np.arange(1, BINS // 2 + 2, dtype=np.float32) ** -0.1  # what fits a step also fits half of it
+FAVOUR_COARSE = 0.1  # what fits a step also fits half of it
 TINY = 1e-12
 
 
@@ -37,8 +39,8 @@ def variability(gaps: Blocks) -> Blocks:
 def repetition(gaps: Blocks) -> Blocks:
     """Give the highest autocorrelation, which is near 1 for a poller that goes round its list."""
     size, lags = gaps.shape[1], np.arange(1, LONGEST_CYCLE + 1)
-    spectrum = np.fft.rfft(gaps - gaps.mean(1, keepdims=True), size + LONGEST_CYCLE)
-    sums = np.fft.irfft(np.square(np.abs(spectrum)))
+    spectrum = np.fft.rfft(gaps - gaps.mean(1, keepdims=True), size + LONGEST_CYCLE, norm="ortho")
+    sums = np.fft.irfft(spectrum * spectrum.conj())
     highest: Blocks = (sums[:, lags] * size / (size - lags)).max(1) / (sums[:, 0] + TINY)
     return highest
 
@@ -49,14 +51,21 @@ def levels(gaps: Blocks, spread: Blocks) -> tuple[Blocks, Blocks]:
     Wound round a circle, the gaps scatter as the circle shrinks, and gather again when it is one step long.
     Sharpness is how far their characteristic function so recovers. For a single hump it never does.
     """
-    rows, width = np.arange(len(gaps)), np.maximum(spread, FINEST_STEP) / BINS_IN_SPREAD
-    bins = (gaps / width[:, None]).astype(np.int64) % BINS + BINS * rows[:, None]
-    counts = np.bincount(bins.ravel(), minlength=len(gaps) * BINS).reshape(-1, BINS).astype(np.float32)
-    gathered = np.abs(np.fft.rfft(counts)) / gaps.shape[1]
-    recovery = gathered - np.minimum.accumulate(gathered, 1)
-    recovery *= np.arange(BINS // 2 + 1) <= BINS * width[:, None] / FINEST_STEP
-    turns = (recovery * FAVOUR_COARSE).argmax(1)
-    return recovery[rows, turns], BINS * width / np.maximum(turns, 1).astype(np.float32)
+    sharpness, step = np.zeros_like(spread), np.ones_like(spread)
+    for size, wanted in ((FEW_BINS, (spread >= FINEST_STEP) & (spread < NARROW)), (MANY_BINS, spread >= NARROW)):
+        sharpness[wanted], step[wanted] = _best_circle(gaps[wanted], SPREADS_IN_CIRCLE * spread[wanted, None], size)
+    return sharpness, step
+
+
+def _best_circle(gaps: Blocks, longest: Blocks, size: int) -> tuple[Blocks, Blocks]:
+    """Try each whole fraction of the longest circle, by a Fourier transform of the histogram."""
+    rows, turns = np.arange(len(gaps)), np.arange(size // 2 + 1, dtype=np.float32)
+    bins = ((gaps * (size / longest)).astype(np.int64) & (size - 1)) + size * rows[:, None]
+    counts = np.bincount(bins.ravel(), minlength=len(gaps) * size).reshape(-1, size).astype(np.float32)
+    gathered = np.abs(np.fft.rfft(counts, norm="forward"))
+    recovery = (gathered - np.fmin.accumulate(gathered, 1)) * (turns <= longest / FINEST_STEP)
+    best = (recovery * (turns + 1) ** -FAVOUR_COARSE).argmax(1)
+    return recovery[rows, best] * (size / gaps.shape[1]), longest[:, 0] / turns[best].clip(1)
 
 
 def parity(gaps: Blocks, step: Blocks) -> Blocks:
