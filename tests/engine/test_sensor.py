@@ -53,6 +53,7 @@ def test_growth_is_stored_each_round_but_seldom_told(tmp_path):
     assert [(update.news, update.incident.flow_count) for update in told] == [("new", 100), ("updated", 800)]
 
 
+@pytest.mark.slow
 def test_it_learns_each_day_and_forgets_summaries_but_not_incidents(tmp_path):
     theft = upload(INTRUDER, MONDAY + timedelta(days=4, hours=3), "198.51.100.7", 3e8)
     parts = in_parts(5, "12h", knocks(10, range(2000, 2100)), theft)
