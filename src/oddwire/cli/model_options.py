@@ -6,7 +6,7 @@ import typer
 
 MODELS = (
     "default, boosting, logistic, sgd, forest, knn, svm, neural, naive-bayes, bayes-net, c45; "
-    "from normal rows alone: strangeness, isolation-forest, one-class-svm"
+    "from normal rows alone: strangeness, isolation-forest, one-class-svm, negative-selection"
 )
 
 

@@ -17,7 +17,7 @@ from oddwire.errors import OddwireError
 from oddwire.features.dataset import Intake
 from oddwire.features.encoding import Encoding, Feature
 from oddwire.features.labels import Labelling
-from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm, trees
+from oddwire.models import bayes, boosting, combined, forests, immune, neighbours, networks, svm, trees
 from oddwire.models.auditing import Suspects
 from oddwire.models.c45.tree import DecisionTree
 from oddwire.models.correcting import Corrected
@@ -40,6 +40,7 @@ KINDS: dict[str, Any] = {
     "kernel-machine": svm.KernelMachine,
     "neighbours": neighbours.Neighbours,
     "distances": neighbours.Distances,
+    "repertoire": immune.Repertoire,
     "bayesian-network": bayes.BayesianNetwork,
     "density": bayes.Density,
     "decision-tree": DecisionTree,

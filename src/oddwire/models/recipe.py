@@ -11,7 +11,7 @@ from oddwire.conformal.ranks import rows_needed
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Dataset
 from oddwire.features.encoding import Encoding
-from oddwire.models import bayes, boosting, combined, forests, neighbours, networks, svm
+from oddwire.models import bayes, boosting, combined, forests, immune, neighbours, networks, svm
 from oddwire.models.c45 import tree
 from oddwire.models.contract import Learner, Scorer
 
@@ -30,12 +30,13 @@ LEARNERS = {
     "strangeness": neighbours.NORMAL,
     "isolation-forest": forests.ISOLATION,
     "one-class-svm": svm.NORMAL,
+    "negative-selection": immune.LEARNER,
 }
 SELECTIONS = ("rfe", "chi2", "mutual-information")
 RARE_CLASSES = ("keep", "weight", "oversample", "merge", "drop")
 MAY_BE_ZERO = {"default": ("prototypes", "bins"), "logistic": ("l1_ratio",), "sgd": ("l1_ratio",), "c45": ("prune",)}
 FLOORS = {"leaves": 2, "power": 1}
-CEILINGS = {"l1_ratio": 1, "nu": 1, "confidence": 0.5}
+CEILINGS = {"l1_ratio": 1, "nu": 1, "confidence": 0.5, "mutation": 100, "growth": 10}
 
 
 def require_choice(what: str, value: str | None, choices: Sequence[str]) -> None:
