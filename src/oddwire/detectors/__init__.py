@@ -7,6 +7,7 @@ from oddwire.detectors.guessing import password_guessing
 from oddwire.detectors.names import dns_tunnel, generated_domains
 from oddwire.detectors.scans import background, host_sweep, port_scan, worm
 from oddwire.detectors.timing import timing_channel
+from oddwire.detectors.together import botnet, shared_scan
 from oddwire.detectors.urls import smuggling, web_attack
 
 DETECTORS = (
@@ -14,6 +15,8 @@ DETECTORS = (
     host_sweep.DETECTOR,
     worm.DETECTOR,
     background.DETECTOR,
+    shared_scan.DETECTOR,
+    botnet.DETECTOR,
     password_guessing.DETECTOR,
     flood.DETECTOR,
     request_flood.DETECTOR,

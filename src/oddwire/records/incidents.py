@@ -20,6 +20,7 @@ HIT_KINDS = ("signature", "indicator")
 KINDS = (
     *("worm", "decoy", "flood", "arp_spoofing", "password_guessing", "dns_tunnel", "generated_domains", "web_attack"),
     "timing_channel",
+    "coordinated_hosts",
     *("port_scan", "host_sweep", "remote_control", "exfiltration", "beacon", "protocol_violation", "anomaly"),
     *("odd_rhythm", "odd_path"),
     *HIT_KINDS,

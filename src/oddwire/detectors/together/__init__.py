@@ -1,0 +1,1 @@
+"""Hosts that each stay under every count, and move together."""
