@@ -112,6 +112,13 @@ def test_with_a_site_one_day_is_enough_and_gives_one_alert(kind, site, tmp_path)
     assert finding.p_value < 0.01
 
 
+def test_a_short_baseline_gives_nothing(tmp_path):
+    oddwire.learn(saved(tmp_path, days(7, 8)), site=tmp_path / "site")
+    scan = oddwire.scan(saved(tmp_path, days(8, 9), *ATTACKS.values()), site=tmp_path / "site", detect=[*COURSES])
+    assert scan.promise.scanned_days == 1
+    assert not any(found(scan, kind) for kind in COURSES)
+
+
 def test_the_learnt_hours_are_ranked_by_the_courses_that_a_scan_names(site):
     with consulting(Site(site)) as knowledge:
         plain, full = (knowledge.judge(1, detect).calibration.thresholds[-1].scores for detect in ([], [*COURSES]))

@@ -17,6 +17,7 @@ from oddwire.records.incidents import WINDOW, Finding, Picture
 from oddwire.records.severity import Severity
 
 FEWEST_DAYS, MOST_DAYS = 4, 28  # other days on which the host was active
+MOST_PEER_HOURS = 6_000
 
 DAY, SCORE, HOUR = pl.col("window").dt.date(), pl.col("score"), pl.col("window")
 
@@ -26,7 +27,7 @@ class Course:
     kind: str
     measures: tuple[str, ...]
     departure: Callable[[Track, Track, Track], Departure]
-    """Takes a host's track, its past, and the past of all hosts. No day vouches for itself."""
+    """Takes a host's track, its past, and a sample of all hosts' past. No day vouches for itself."""
     scale: float
     """Turns a distance into a score like the anomaly scorer's."""
     far: float
@@ -46,11 +47,12 @@ class Course:
         hours, past = hours.sort(UNIT), past.sort(UNIT)
         seen, known = (Track.of(rows, self.measures, timezone) for rows in (hours, past))
         pasts = {known.hosts[rows.start]: known.at(rows) for rows in runs(known.hosts)}
+        everyone = known.thinned(MOST_PEER_HOURS)
         found, days = np.zeros((len(Departure._fields), len(hours))), np.zeros(len(hours), int)
         for rows in runs(seen.hosts):
             track = seen.at(rows)
             if (own := pasts.get(track.hosts[0])) and len(vouching := np.unique(own.days)) >= FEWEST_DAYS:
-                found[:, rows] = self.departure(track, own, known)
+                found[:, rows] = self.departure(track, own, everyone)
                 days[rows] = len(vouching) - np.isin(track.days, vouching)
         hours = hours.with_columns(days=days, **dict(zip(Departure._fields, found, strict=True)))
         distance = pl.col("distance")

@@ -21,7 +21,6 @@ SPACE = {name: measure for name, measure in MEASURES.items() if name not in ("cl
 TRIFLES, WEIGHTS = np.array([(measure.trifle, measure.weight) for measure in SPACE.values()], np.float32).T
 NEIGHBOURS = 2  # so that no single day vouches for a path
 PLAINLY_NEAR = 1  # such a day is not sought among other hosts' days
-MOST_PEER_HOURS = 6_000
 SHOWN = timedelta(hours=24)
 
 
@@ -42,12 +41,6 @@ def _to_nearest(hausdorff: Floats) -> Floats:
     return np.asarray(np.sort(hausdorff)[:, :NEIGHBOURS].mean(1))
 
 
-def _peers(everyone: Track, host: int) -> Track:
-    """Whole days of other hosts, picked evenly."""
-    picked = (everyone.hosts // 2 + everyone.days) % (len(everyone.hours) // MOST_PEER_HOURS + 1) == 0
-    return everyone.at(picked & (everyone.hosts != host))
-
-
 def departure(track: Track, past: Track, everyone: Track) -> Departure:
     points = _points(track.amounts)
     gaps, starts = _gaps(points, past)
@@ -56,7 +49,7 @@ def departure(track: Track, past: Track, everyone: Track) -> Departure:
     for day in runs(track.days):
         hausdorff = np.maximum.accumulate(gaps[day])
         so_far, nearest[day] = _to_nearest(hausdorff), hausdorff.argsort()[:, :NEIGHBOURS]
-        if so_far[-1] > PLAINLY_NEAR and len((peers := _peers(everyone, track.hosts[0])).hours):
+        if so_far[-1] > PLAINLY_NEAR and len((peers := everyone.at(everyone.hosts != track.hosts[0])).hours):
             among_peers = _to_nearest(np.maximum.accumulate(_gaps(points[day], peers)[0]))
             so_far = (so_far + np.minimum(so_far, among_peers)) / 2
         distance[day] = so_far * (np.diff(so_far, prepend=0) > 0)

@@ -39,6 +39,10 @@ class Track(NamedTuple):
     def at(self, rows: slice | NDArray[np.bool_]) -> "Track":
         return Track(self.hosts[rows], self.hours[rows], self.amounts[rows])
 
+    def thinned(self, most_hours: int) -> "Track":
+        """Pick whole days of hosts, evenly, to about so many hours."""
+        return self.at((self.hosts // 2 + self.days) % (len(self.hours) // most_hours + 1) == 0)
+
     def during(self, hours: Numbers) -> Floats:
         """Look up one host's amounts, for hours of any shape."""
         rows = np.searchsorted(self.hours, hours).clip(max=len(self.hours) - 1)
