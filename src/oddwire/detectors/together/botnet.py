@@ -20,6 +20,7 @@ SLOTS = (10, 60, 300)  # seconds
 FEWEST_MOMENTS = 6  # a day; an update or an outage has one or two
 SHORTEST = timedelta(hours=2)  # longer than a meeting or a lesson
 POPULAR = 1 / 3  # of the hosts; what so many call is the network's own business
+MOST_CALLERS = 20_000
 MOST_PLACES = 32  # with a matrix of their own, each day
 TAKES_PART = 0.5  # above its rhythm, where 1 is a host that is otherwise silent
 OVER_CHANCE = 3
@@ -123,7 +124,8 @@ def score(scene: Scene) -> Iterator[Finding]:
     calls = scene[CALLS].select(*ROUTE, "minute", "flows", "first_seen", "last_seen")
     if calls.is_empty() or calls.select(pl.max("first_seen") - pl.min("first_seen") < SHORTEST).item():
         return
-    sources = calls.select(SOURCE.unique()).filter(scene.home.hold("source"))
+    sources = calls.group_by(SOURCE).len().filter(scene.home.hold("source"))
+    sources = sources.top_k(MOST_CALLERS, by=["len", "source"]).drop("len")
     if len(sources) < CORE:
         return
     targets = calls.select(TARGET.unique()).filter(~NO_SINGLE_HOST.hold("target"))
