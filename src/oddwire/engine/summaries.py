@@ -15,6 +15,7 @@ from oddwire.records.tables import Batch, own_strings
 
 ROWS_AT_ONCE = 100_000  # below it, planning a query costs as much as running it
 PAIRS = "host pairs"
+UNUSED = ("community_id", "dst_name")  # by any detector, and costly to copy
 CARRYING, ONE_SIDED = "connections with data", "one-sided connections"
 
 # Data flowed, so the other side must have spoken too.
@@ -42,7 +43,7 @@ class Summaries:
             self.tentative = {**self.tentative, "flows": self.tentative["flows"].filter(~ended)}
         for name, table in batch.items():
             self.counts[name] += len(table)
-            self._waiting[name].append(table)
+            self._waiting[name].append(table.drop(UNUSED, strict=False))
             if sum(map(len, self._waiting[name])) >= ROWS_AT_ONCE:
                 self._summarise(name)
 

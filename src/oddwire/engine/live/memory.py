@@ -1,6 +1,7 @@
 """Keeps the journal in step with the summaries: by adding the new pieces, and now and then by writing it afresh."""
 
 from collections import Counter
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -42,7 +43,8 @@ class Memory:
             summaries.counts.update(self.mark.counts)
         summaries.on_piece = self._note
 
-    def save(self) -> None:
+    def snapshot(self) -> Callable[[], None]:
+        """Return what saves it, which another thread may call while the summaries are scored."""
         self._summaries.flush()
         mark = msgspec.structs.replace(self.mark, number=self.mark.number + 1, counts=dict(self._summaries.counts))
         afresh, pieces, self._unsaved, self._unsaved_rows = self._afresh, self._unsaved, [], 0
@@ -50,9 +52,13 @@ class Memory:
             pieces = [*self._summaries.pieces()]
             self._pieces, self._rows = 0, -sum(len(rows) for _, rows in pieces)
         self._afresh = True  # should the disk be full
-        self._journal.write(mark, pieces, afresh=afresh)
-        self._afresh = self._pieces > MOST_PIECES or self._rows > FEWEST_ROWS
-        self.mark.number += 1
+
+        def save() -> None:
+            self._journal.write(mark, pieces, afresh=afresh)
+            self._afresh = self._pieces > MOST_PIECES or self._rows > FEWEST_ROWS
+            self.mark.number += 1
+
+        return save
 
     def age(self) -> None:
         """Call it when summaries have been forgotten. A table that had no rows for a whole day is missing again."""

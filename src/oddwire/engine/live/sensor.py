@@ -6,7 +6,8 @@ The journal is thus never behind the incidents. After a kill, the first round fi
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from threading import Event
@@ -122,13 +123,15 @@ class Sensor:
         with self.pace.round():
             with self._surviving("settings"):
                 self._unscored |= self.keeper.refresh()
-            with self._surviving("journal"):
-                self.history.flush(self._mark.number + 1, self.now)
-                if self._unscored or hour_passed or last or "journal" in self.problems:  # else let the disk rest
-                    self._memory.save()
-            if not (last or self.days.is_over) and (self._reopening or not (self._unscored or hour_passed)):
+            has_news = self._unscored or hour_passed
+            must_save = has_news or last or "journal" in self.problems  # else let the disk rest
+            with ThreadPoolExecutor(1) as beside:
+                saving = beside.submit(self._save, self._memory.snapshot() if must_save else None)
+                must_score = last or self.days.is_over or (has_news and not self._reopening)
+                scan = self._analysis.conclude(self.source.inspection()) if must_score else None
+                saving.result()
+            if scan is None:
                 return []
-            scan = self._analysis.conclude(self.source.inspection())
             self.found = scan.inspection
             with self._surviving("incidents"):
                 updates = self.keeper.keep(scan, self.found.home_networks, tell_all=last or hour_passed)
@@ -141,6 +144,12 @@ class Sensor:
                 if self.days.is_over:
                     self._close_day()
         return updates
+
+    def _save(self, snapshot: Callable[[], None] | None) -> None:
+        with self._surviving("journal"):
+            self.history.flush(self._mark.number + 1, self.now)
+            if snapshot:
+                snapshot()
 
     def _close_day(self) -> None:
         summaries, first, end = self._analysis.summaries, self.days.closed, self.days.complete
@@ -157,7 +166,7 @@ class Sensor:
         self._mark.closed_findings.clear()
         again = (finding for incident in self._analysis.conclude(self.found) for finding in incident.findings)
         self._mark.closed_findings.update(mark_of(finding) for finding in again if finding.last_seen < end)
-        self._memory.save()
+        self._save(self._memory.snapshot())
 
     @contextmanager
     def _surviving(self, task: str) -> Iterator[None]:
