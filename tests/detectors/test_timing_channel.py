@@ -53,7 +53,11 @@ def typing(rng):
     return jitterbug(rng, (rng.lognormvariate(-1.8, 0.6) for _ in range(GAP_COUNT)), 0.01)
 
 
-@pytest.mark.parametrize("gaps", [lambda rng: two_levels(rng, 0.05), lambda rng: on_off(rng, 4), text, typing])
+def short_or_long(rng):
+    return rng.choices((0.01, 1), k=GAP_COUNT)
+
+
+@pytest.mark.parametrize("gaps", [short_or_long, lambda rng: on_off(rng, 4), text, typing])
 def test_a_channel_needs_no_like_flows(traffic, found, gaps):
     stream(traffic, LEAKER, LISTENER, 443, gaps(traffic.random), jitter=0.0005)
     (finding,) = found()
@@ -66,6 +70,13 @@ def test_the_look_alikes_are_not_even_context(traffic, found):
     for story in timing.LOOK_ALIKES:
         story(traffic)
     assert found() == []
+
+
+def test_skipped_ticks_alert_only_if_they_are_as_many_as_in_data_and_leave_home(traffic, found):
+    rng = np.random.default_rng(0)
+    for port, (server, used) in enumerate([(LISTENER, 0.7), (LISTENER, 0.15), (timing.SERVER, 0.5)], 5000):
+        stream(traffic, LEAKER, server, port, 0.1 * rng.geometric(used, 2000))
+    assert [(one.target, one.severity) for one in found()] == [(timing.SERVER, Severity.LOW)]
 
 
 def test_a_host_cannot_vouch_for_itself(traffic, found):
@@ -101,6 +112,7 @@ def test_independent_gaps_vary_alike_at_all_scales_and_a_clock_fades():
     assert shapes.variability(np.diff(noise))[0] == pytest.approx([3 / scale for scale in shapes.SCALES], rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_real_sender(recorded, tmp_path):
     (tmp_path / "sender.py").write_text(SENDER)
     (alert,) = oddwire.scan(recorded(f"{sys.executable} sender.py")).alerts

@@ -16,6 +16,7 @@ FEW_BINS, MANY_BINS = 256, 2048
 NARROW = 0.024  # seconds; in a smaller spread, few bins resolve the finest step
 FINEST_STEP = 0.003  # seconds; many captures round their times to a millisecond or two
 FAVOUR_COARSE = 0.1  # what fits a step also fits half of it
+FEWEST_IN_TAIL = 3  # gaps
 TINY = 1e-12
 
 
@@ -74,6 +75,14 @@ def parity(gaps: Blocks, step: Blocks) -> Blocks:
     offset = np.arctan2(np.sin(angles).sum(1), np.cos(angles).sum(1))
     bits: Blocks = np.cos((angles - offset[:, None]) / 2)
     return bits
+
+
+def skips_ticks(gaps: Blocks, step: Blocks, low: Blocks, high: Blocks) -> NDArray[np.bool_]:
+    """Say whether the levels begin at one step and tail off, as when each tick of a clock has a packet or none."""
+    beyond = gaps - (high + step / 2)[:, None]
+    in_tail = ((beyond > 0) & (beyond < high[:, None])).sum(1)
+    skips: NDArray[np.bool_] = (np.abs(low - step) < step / 3) & (in_tail >= FEWEST_IN_TAIL)
+    return skips
 
 
 def is_like_data(values: Blocks) -> NDArray[np.bool_]:

@@ -33,6 +33,8 @@ IS_APART = HAS_WITNESSES & (pl.col("nearest") > pl.max_horizontal(NEAR, "scatter
 IS_ODD = IS_RANDOM & (PEERS >= CROWD) & IS_APART
 IS_WITNESSED = IS_APART | (HAS_WITNESSES & (TWINS == 0) & ~IS_TICK)
 EVIDENCE = (IS_CODED & ~IS_HABIT) * pl.when(IS_WITNESSED).then("sharpness").otherwise(pl.col("blatant") * ~IS_TICK)
+# Sensors, tickers and games report on a tick if something has changed, which nothing tells from an on/off channel.
+MAY_BE_REPORTS = (2 * pl.col("on_off") >= pl.col("coded")) & pl.col("stays_home") & ~IS_WITNESSED
 IS_SUSPECT = IS_CODED | (IS_RANDOM & (pl.len() > CROWD))
 
 
@@ -51,6 +53,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
         shape = f"sit on levels about {step:,.0f} ms apart and change as data would"
         points = pl.DataFrame({"gap": best["gaps"]}).with_row_index()
         drawn = picture(points, "packet", "seconds since the one before")
+        strength = ODD_STRENGTH if best["may_be_reports"] else strength
     else:
         shape = f"look random, and their variance is {2 ** best['nearest']:,.0f} times off that of any like flow"
         strength, drawn = ODD_STRENGTH, None
@@ -76,7 +79,9 @@ def score(scene: Scene) -> Iterator[Finding]:
     senders = scene[SENDERS]
     if not len(senders.filter(IS_SUSPECT)):
         return
-    rows = compared(senders, IS_SUSPECT).with_columns(evidence=EVIDENCE, odd=IS_ODD * BLOCKS)
+    stays_home = pl.when("by_src").then(scene.home.hold("target")).otherwise(scene.home.hold("source"))
+    rows = compared(senders, IS_SUSPECT).with_columns(stays_home=stays_home)
+    rows = rows.with_columns(evidence=EVIDENCE, odd=IS_ODD * BLOCKS, may_be_reports=MAY_BE_REPORTS)
     if not len(rows := rows.filter(pl.col("evidence") + pl.col("odd") > 0)):
         return
     rows = with_episodes(rows, ["source", "target", "proto", "port"])
