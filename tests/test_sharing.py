@@ -154,6 +154,16 @@ def test_a_liar_with_a_perfect_record_raises_no_alert_and_then_loses_its_weight(
     assert warned(oddwire.scan(calls(save, lies[-1]), site=site)) == {lies[-1]: "low"}
 
 
+def test_a_peer_that_lists_everything_does_not_second_anothers_mistake(site, save):
+    servers = [f"203.0.113.{host}" for host in range(1, 40)]
+    tell(site, "liar", *servers)
+    tell(site, "north", *servers[:2])
+    tell(site, "south", servers[1])
+    (alert,) = oddwire.scan(calls(save, *servers), site=site).alerts
+    assert alert.target == servers[1]
+    assert alert.findings[0].evidence["weights"] == {"liar": 0.2, "north": 0.5, "south": 0.5}
+
+
 def test_two_peers_alert_and_so_does_one_with_local_evidence_that_nobody_dismissed(site, save):
     tell(site, "north", "203.0.113.1", "203.0.113.2", "203.0.113.3", "203.0.113.4", "bad.example.net")
     tell(site, "south", "203.0.113.1", "203.0.113.4", "bad.example.net")
@@ -176,6 +186,7 @@ def test_two_peers_alert_and_so_does_one_with_local_evidence_that_nobody_dismiss
     assert warned(oddwire.scan(capture, site=site, indicators=own_list))["203.0.113.3"] == "low"
 
 
+@pytest.mark.slow
 def test_a_running_sensor_takes_up_an_import(site, save, monkeypatch):
     monkeypatch.setattr(peers, "REFRESH_SECONDS", 0)
     tell(site, "north", "203.0.113.1", "203.0.113.2")

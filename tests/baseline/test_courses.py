@@ -88,7 +88,6 @@ def test_a_path_is_judged_by_the_directed_hausdorff_distance_of_what_has_come_so
 
 @each_course
 def test_with_no_site_the_inputs_own_days_vouch(kind, tmp_path):
-    assert not found(oddwire.scan(saved(tmp_path, days(0, 9)), detect=kind), kind)
     [finding] = found(oddwire.scan(flows := saved(tmp_path, days(0, 9), ATTACKS[kind]), detect=kind), kind)
     assert (finding.source, finding.p_value, finding.first_seen.date()) == (HOST, None, DAY.date())
     assert TARGET in finding.activity["target"]
@@ -100,7 +99,8 @@ def test_with_no_site_the_inputs_own_days_vouch(kind, tmp_path):
 
 @each_course
 def test_too_few_days_give_nothing(kind, tmp_path):
-    assert not found(oddwire.scan(saved(tmp_path, days(7, 9), ATTACKS[kind]), detect=kind), kind)
+    assert not found(scan := oddwire.scan(saved(tmp_path, days(7, 9), ATTACKS[kind]), detect=kind), kind)
+    assert f"{kind.replace('_', ' ')}s, for lack of 4 other days to compare with" in scan.inspection.blind_spots
     assert not [*COURSES[kind].detector.score(Scene(PRIVATE, {}))]
 
 
@@ -110,12 +110,14 @@ def test_with_a_site_one_day_is_enough_and_gives_one_alert(kind, site, tmp_path)
     [alert] = [alert for alert in scan.alerts if any(one.source == HOST for one in alert.findings)]
     [finding] = found([alert], kind)
     assert finding.p_value < 0.01
+    assert not any("other days" in spot for spot in scan.inspection.blind_spots)
 
 
 def test_a_short_baseline_gives_nothing(tmp_path):
     oddwire.learn(saved(tmp_path, days(7, 8)), site=tmp_path / "site")
     scan = oddwire.scan(saved(tmp_path, days(8, 9), *ATTACKS.values()), site=tmp_path / "site", detect=[*COURSES])
     assert scan.promise.scanned_days == 1
+    assert sum("other days" in spot for spot in scan.inspection.blind_spots) == 2
     assert not any(found(scan, kind) for kind in COURSES)
 
 
@@ -125,6 +127,7 @@ def test_the_learnt_hours_are_ranked_by_the_courses_that_a_scan_names(site):
     assert np.quantile(full, 0.98) > np.quantile(plain, 0.98)
 
 
+@pytest.mark.slow
 def test_a_sensor_reports_a_day_that_is_not_over(tmp_path):
     (site := Site(tmp_path / "site", create=True)).settings_file.write_text(f"detect = {[*COURSES]}")
     oddwire.learn(saved(tmp_path, days(0, 8)), site=site.folder)

@@ -28,8 +28,22 @@ def site(tmp_path):
     return tmp_path / "site"
 
 
+def solicit(traffic, time, source, group):
+    traffic.send(time, frames.icmp(source, f"ff02::1:ff00:{group}", 135))
+
+
 def alerts(scan):
     return sorted((alert.source, alert.kind, alert.severity) for alert in scan.alerts)
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_solicitation_touches_an_unused_decoy_on_its_own_link(site, save, answered):
+    solicit(traffic := Traffic(), 0, "fd00::5", "dead")
+    solicit(traffic, 100, "fd00::6", "beef")
+    solicit(traffic, 200, "fe80::7", "dead")
+    if answered:
+        traffic.send(0.001, frames.icmp("fd00::dead", "fd00::5", 136))
+    assert alerts(oddwire.scan(save(traffic.pcap()), site=site)) == [("fd00::5", "decoy", "high")] * (not answered)
 
 
 def test_each_inside_host_gives_one_high_incident_and_the_innocent_none(site, save):

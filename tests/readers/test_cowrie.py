@@ -69,6 +69,7 @@ def test_passwords_in_commands_are_masked(line):
     assert "SECRET" not in pl.select(masked_commands(pl.lit(line))).item()
 
 
+@pytest.mark.slow
 def test_a_growing_log_alerts_at_once_and_its_sessions_outlast_a_restart(save, tmp_path):
     events, site = session(INSIDER, 9, ["uname -a"]), tmp_path / "site"
     log = save(log_of(session("203.0.113.5")), "logs/cowrie.json")

@@ -102,7 +102,7 @@ def test_history_exports_what_the_scan_did_with_its_home_networks(cli, capture, 
     result = cli("history", "--site", "site", "--format", "eve", "--report", "out.html", cwd=tmp_path)
     assert result.stdout == oddwire.export(scan, "eve")
     page = (tmp_path / "out.html").read_text()
-    assert ("<h1>2 alerts</h1>" in page, f"extract {scan[0].id} INPUT... --site site" in page) == (True, True)
+    assert ("<h1>2 alerts</h1>" in page, "oddwire search --site site --host" in page) == (True, True)
 
 
 def test_a_dry_run_removes_nothing(cli, site):

@@ -42,6 +42,7 @@ class Learnt:
 
 class Student:
     reductions = REDUCTIONS
+    learnt_days = None
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:
         self.lesson, self.talk = Lesson.of(scene, findings)

@@ -31,6 +31,7 @@ class SiteScan:
         if budget is not None and not self._judge:
             raise OddwireError(f"a budget needs a baseline; give {folder} one with oddwire learn")
         self.reductions: tuple[Reduction, ...] = REDUCTIONS if self._judge else ()
+        self.learnt_days = self._judge.learnt_days if self._judge else None
         self.feed = Feed(self.site)
 
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]:

@@ -33,6 +33,7 @@ class Judge:
     def __init__(self, baseline: Baseline, policy: Policy) -> None:
         self._baseline, self._policy = baseline, policy
         self.calibration = baseline.calibration(policy)
+        self.learnt_days = baseline.reference["window"].dt.date().n_unique()
         self.hours = baseline.reference.clear()
         """Those of the last scene, judged."""
 

@@ -41,7 +41,7 @@ def story(desk: Desk, name: str) -> models.Story:
         how_odd=how_odd(incident),
         findings=[*map(_finding, incident.findings[:MOST_FINDINGS])],
         finding_count=len(incident.findings),
-        next_step=next_step(incident, Scan((), NOTHING_READ, options=as_typed(site=desk.site.folder))),
+        next_step=next_step(incident, Scan((), NOTHING_READ, options=as_typed(site=desk.site.folder), from_site=True)),
     )
 
 

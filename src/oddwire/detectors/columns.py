@@ -15,6 +15,7 @@ PROTO, PORT = pl.col("proto"), pl.col("port")
 IS_ARP = PROTO.is_null()
 IS_ICMP = PROTO.is_in([ICMP, ICMPV6]).fill_null(False)
 IS_SOLICITATION = PROTO.eq_missing(ICMPV6) & PORT.eq_missing(NEIGHBOUR_SOLICITATION)
+RESOLVES_ADDRESS = IS_ARP | IS_SOLICITATION
 IS_WELL_KNOWN = ((PORT < FIRST_USER_PORT) | PORT.is_in(COMMON_SERVER_PORTS)).fill_null(False)
 
 # Of a flow. ICMP keeps its type in the source's port.

@@ -85,6 +85,8 @@ class Detector:
     """What it also weighs, where the input has it."""
     revise: Callable[[Scene, list[Finding]], list[Finding]] | None = None
     """Is given every detector's findings, and returns those that stand."""
+    days_needed: int = 0
+    """Other days to compare with, learnt or in the input."""
 
 
 def reductions_of(detectors: Iterable[Detector]) -> list[Reduction]:

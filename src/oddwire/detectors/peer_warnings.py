@@ -17,14 +17,15 @@ from oddwire.detectors.signatures import ATTACK, IS_DOMAIN
 from oddwire.detectors.tallies import FIRST_AND_LAST, FLOWS, by_time, ends, hourly
 from oddwire.records.activity import activity_of
 from oddwire.records.incidents import ACTIVITY_KEYS, WINDOW, Finding
-from oddwire.records.peers import ENOUGH, KIND, LOCAL_EVIDENCE, Peer
+from oddwire.records.peers import CRYING_WOLF, ENOUGH, KIND, LOCAL_EVIDENCE, Peer
 from oddwire.records.protocols import TCP
 from oddwire.records.severity import Severity
 from oddwire.records.tables import EPOCH, OWN_ALERTS, Batch
-from oddwire.records.wording import counted, listed
+from oddwire.records.wording import counted, how_often, listed
 
 MOST_ROWS, MOST_ALERTS = 200_000, 1_000
 MOST_CONTEXT = 20  # indicators of one peer, so that a liar cannot bury the queue either
+MOST_UNBACKED = 20  # entries that home hosts called, with no other witness; true warnings are seldom met
 INDICATOR, WEIGHT = pl.col("indicator"), pl.col("weight")
 NO_EVIDENCE = ("background", "informational signatures")  # families
 HOUR_OF_PAIR = ["source", "target", "window"]
@@ -81,9 +82,20 @@ def _with_local_evidence(rows: pl.DataFrame, findings: Sequence[Finding]) -> pl.
     return rows.with_columns(local=pl.when(IS_DOMAIN).then(on_name).otherwise(pl.col("paired").fill_null(False)))
 
 
-def _explain(listings: dict[Peer, str], rows: pl.DataFrame) -> Finding:
+def _weights(rows: pl.DataFrame, listings: dict[str, dict[Peer, str]]) -> dict[Peer, float]:
+    """A peer that lists whatever the site calls would turn each mistake of another into an alert."""
+    called = rows.filter(~pl.col("inbound"), ~pl.col("local").any().over(INDICATOR))["indicator"].unique()
+    unbacked = Counter(peer for one in called if len(listings[one]) == 1 for peer in listings[one])
+    return {
+        peer: min(peer.weight, CRYING_WOLF) if unbacked[peer] > MOST_UNBACKED else peer.weight
+        for peer in set().union(*listings.values())
+    }
+
+
+def _explain(listings: dict[Peer, str], weights: dict[Peer, float], rows: pl.DataFrame) -> Finding:
     indicator, weight, inbound = rows.select("indicator", "weight", "inbound").row(0)
-    local, forgeable = rows.select(pl.any("local"), pl.col("forgeable").all()).row(0)
+    local, forgeable, is_domain = rows.select(pl.any("local"), pl.all("forgeable"), domain=IS_DOMAIN.all()).row(0)
+    wolves = sorted(peer.name for peer in listings if weights[peer] < peer.weight)
     hosts, names = rows["target" if inbound else "source"], sorted(peer.name for peer in listings)
     who = (hosts[0] or "the server") if hosts.n_unique() == 1 else counted(hosts.n_unique(), "host")
     return finding(
@@ -92,16 +104,17 @@ def _explain(listings: dict[Peer, str], rows: pl.DataFrame) -> Finding:
         severity=Severity.MEDIUM if weight + LOCAL_EVIDENCE * local >= ENOUGH and not forgeable else Severity.LOW,
         family="warnings",
         anchor=indicator,
-        summary=f"{who} {'heard from' if inbound else 'asked for'} {indicator} "
-        f"{counted(int(rows['flows'].sum()), 'time')} in {time_taken(rows)}; {listed(names, len(names))} warned of it, "
+        summary=f"{who} {'heard from' if inbound else 'asked for' if is_domain else 'called'} {indicator} "
+        f"{how_often(int(rows['flows'].sum()), time_taken(rows))}; {listed(names, len(names))} warned of it, "
         f"with a weight of {weight:.2f}{', and local evidence agrees' if local else ''}.",
+        usual="; ".join(f"{name} lists so much of the traffic that it counts for little" for name in wolves) or None,
         could_be="a peer's mistake or lie, or an address that many sites share",
-        domains=(indicator,) if rows.select(IS_DOMAIN.all()).item() else (),
+        domains=(indicator,) if is_domain else (),
         unmistakable=True,  # or a baseline could raise one peer's word to an alert
         forgeable=forgeable,
         evidence={
             "indicator": indicator,
-            "weights": {peer.name: round(peer.weight, 2) for peer in listings},
+            "weights": {peer.name: round(weights[peer], 2) for peer in listings},
             "listed": {peer.key: entry for peer, entry in listings.items()},
             "local_evidence": local,
             "hosts": commonest(hosts.drop_nulls()),
@@ -117,8 +130,9 @@ def _revise(grapevine: Grapevine, needs: Sequence[Reduction], scene: Scene, find
         for entry in peer.indicators:
             by_entry[entry].append(peer)
     listings = {indicator: _listings(indicator, by_entry) for indicator in rows["indicator"].unique()}
-    weights = {indicator: sum(peer.weight for peer in peers) for indicator, peers in listings.items()}
-    rows = rows.with_columns(weight=INDICATOR.replace_strict(weights, return_dtype=pl.Float64)).filter(WEIGHT > 0)
+    weights = _weights(rows, listings)
+    totals = {indicator: sum(weights[peer] for peer in peers) for indicator, peers in listings.items()}
+    rows = rows.with_columns(weight=INDICATOR.replace_strict(totals, return_dtype=pl.Float64)).filter(WEIGHT > 0)
     alerts = (WEIGHT + LOCAL_EVIDENCE * pl.col("local").any() >= ENOUGH).all() & ~pl.col("forgeable").all()
     ranks = rows.group_by(INDICATOR, "inbound").agg(pl.any("local"), pl.min("first_seen"), alerts=alerts)
     ranks = ranks.sort(~pl.col("local"), "inbound", "first_seen", INDICATOR)
@@ -129,7 +143,7 @@ def _revise(grapevine: Grapevine, needs: Sequence[Reduction], scene: Scene, find
             shown.append((indicator, inbound))
     parts = rows.partition_by("indicator", "inbound", as_dict=True)
     return findings + [
-        _explain(listings[key[0]], one) for key in shown for one in each_episode(parts[key], "indicator")
+        _explain(listings[key[0]], weights, one) for key in shown for one in each_episode(parts[key], "indicator")
     ]
 
 

@@ -26,6 +26,10 @@ class Reviewer(Protocol):
 
     reductions: tuple[Reduction, ...]
 
+    @property
+    def learnt_days(self) -> int | None:
+        """None with no baseline."""
+
     def review(self, findings: Sequence[Finding], scene: Scene) -> Iterable[Finding]: ...
 
 
@@ -50,10 +54,11 @@ class Analysis:
         if self._reviewer:
             findings = _first(self._reviewer.review(findings, scene), len(findings) + MOST_FINDINGS, evicted)
         still_open = Counter({name: len(rows) for name, rows in self.summaries.tentative.items()})
+        spots = (*_blind_spots(self.summaries.counts + still_open), *self._short_of_days(read), *read.blind_spots)
         inspection = replace(
             read,
             home_networks=tuple(map(str, shown.members)),
-            blind_spots=(*_blind_spots(self.summaries.counts + still_open), *read.blind_spots),
+            blind_spots=spots,
             evicted={**read.evicted, **+evicted},
         )
         return Scan(group(marked(findings, scene)), inspection)
@@ -64,6 +69,13 @@ class Analysis:
         for detector in able:
             found = detector.revise(scene, found) if detector.revise else found
         return found
+
+    def _short_of_days(self, read: Inspection) -> list[str]:
+        days = self._reviewer.learnt_days if self._reviewer else None
+        if days is None:
+            days = (read.last_seen.date() - read.first_seen.date()).days if read.first_seen and read.last_seen else 0
+        short = (one for one in self._detectors if days < one.days_needed)
+        return [f"{one.sees}, for lack of {one.days_needed} other days to compare with" for one in short]
 
 
 def _blind_spots(counts: Counter[str]) -> list[str]:

@@ -1,7 +1,8 @@
 """How an incident's hosts, times and next step read, wherever it is shown."""
 
 import shlex
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import chain
 
 from rich.filesize import decimal
 
@@ -11,6 +12,7 @@ from oddwire.records.inspection import Inspection
 from oddwire.records.protocols import PROTOCOL_NAMES
 from oddwire.records.wording import counted, duration
 
+MINUTE = timedelta(minutes=1)
 MOST_INPUTS = 8
 
 
@@ -28,7 +30,15 @@ def parties(incident: Extent) -> str:
     return f"{incident.source or counted(incident.source_count, 'source')} → {target}"
 
 
+def _search_for(incident: Incident) -> list[str]:
+    hosts = zip(("--host", "--peer"), filter(None, (incident.source, incident.target)), strict=False)
+    since, until = (f"{time:%Y-%m-%dT%H:%M}" for time in (incident.first_seen, incident.last_seen + MINUTE))
+    return [*chain(*hosts), "--since", since, "--until", until]
+
+
 def next_step(incident: Incident, scan: Scan) -> str:
+    if scan.from_site:  # which keeps no inputs, but their flows
+        return shlex.join(["oddwire", "search", *scan.options, *_search_for(incident), "-o", f"{incident.id}.csv"])
     can_repeat = 0 < len(scan.inputs) <= MOST_INPUTS and "-" not in scan.inputs
     inputs = [f"./{name}" if name.startswith("-") else name for name in scan.inputs] if can_repeat else ["INPUT..."]
     output = f"{incident.id}.{'pcap' if CAPTURE.name in scan.inspection.files else 'csv'}"

@@ -1,6 +1,7 @@
 """Decoys: addresses, ports and names that nothing legitimate touches."""
 
 import re
+from ipaddress import IPV6LENGTH, IPv6Address
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +14,7 @@ from oddwire.records.protocols import TCP, UDP
 PORT = re.compile(r"(?:\[?(?P<hosts>[^\[\]]+)\]?:)?(?P<port>[0-9]{1,5})(?:/(?P<proto>tcp|udp))?")
 NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]*[a-z][a-z0-9_-]*")
 MOST_DECOYS = 500  # each is one comparison on every flow
+SOLICITED_NODES = IPv6Address("ff02::1:ff00:0")  # RFC 4291
 NO_LABEL = pl.lit(None, pl.String)
 
 
@@ -67,6 +69,14 @@ class Decoys(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             is_there = hosts.contain(number) if hosts.members else pl.lit(True)
             label = text if hosts.members else f"*:{text}"
             labels.append(pl.when(is_there, pl.col(port) == wanted, pl.col("proto") == proto).then(pl.lit(label)))
+        return pl.coalesce(*labels, NO_LABEL)
+
+    def solicited(self, source: pl.Expr) -> pl.Expr:
+        """Label the IPv6 decoy that a solicitation asks for: its group has the last 24 bits, its source the link."""
+        labels = []
+        for host in (network for network in self.networks.members if network.prefixlen == IPV6LENGTH):
+            link, group = Networks((host.supernet(new_prefix=64),)), SOLICITED_NODES + int(host[0]) % 2**24
+            labels.append(pl.when(link.contain(source), dst_ip=str(group)).then(pl.lit(str(host[0]))))
         return pl.coalesce(*labels, NO_LABEL)
 
     def named(self, name: pl.Expr) -> pl.Expr:

@@ -13,6 +13,7 @@ KIND = "peer_warning"
 PUBLIC_KEY = re.compile(r"ed25519:[0-9a-f]{64}")
 ENOUGH = 1.0  # for an alert
 HEAVIEST = 0.75  # a liar can earn any record by copying true indicators, so none is enough alone
+CRYING_WOLF = 0.2  # too little with any one other witness
 LOCAL_EVIDENCE = 0.5  # with it, a peer needs a newcomer's weight
 COST_OF_ERROR = 3  # agreements
 

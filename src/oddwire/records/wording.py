@@ -8,6 +8,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{'es' if noun.endswith('s') else 's'}"
 
 
+def how_often(count: int, span: str) -> str:
+    return "once" if count == 1 else f"{counted(count, 'time')} in {span}"
+
+
 def duration(span: timedelta) -> str:
     for noun, seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if span.total_seconds() >= 2 * seconds:

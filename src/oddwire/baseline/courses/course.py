@@ -15,6 +15,7 @@ from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import each_episode, finding
 from oddwire.records.incidents import WINDOW, Finding, Picture
 from oddwire.records.severity import Severity
+from oddwire.records.wording import kind_in_words
 
 FEWEST_DAYS, MOST_DAYS = 4, 28  # other days on which the host was active
 MOST_PEER_HOURS = 6_000
@@ -39,7 +40,7 @@ class Course:
     @property
     def detector(self) -> Detector:
         """With no baseline, the input's own days vouch for each other."""
-        return Detector(None, (CONVERSATIONS,), self._find)
+        return Detector(f"{kind_in_words(self.kind)}s", (CONVERSATIONS,), self._find, days_needed=FEWEST_DAYS)
 
     def scored(self, hours: pl.DataFrame, past: pl.DataFrame, timezone: str) -> pl.DataFrame:
         """Give the hours of hosts with enough of a past a `Departure` and a `score`, which is 0 unless it grew."""

@@ -32,13 +32,15 @@ function incidentList({ address, incidents, incident_count }) {
   ];
 }
 
+const countTile = (count, noun) => tile(number(count), count === 1 ? noun : `${noun}s`);
+
 export function hostPage(address) {
   const pictures = panel(path("hosts", address, "pictures"), (all) => h("div.row.halves", all.map(figure)));
   const host = panel(path("hosts", address), (seen) => {
     const total = (name) => seen.timeline.reduce((sum, hour) => sum + hour[name], 0);
     const tiles = [
-      tile(number(seen.peer_count), "peers"),
-      tile(number(total("flows")), "flows"),
+      countTile(seen.peer_count, "peer"),
+      countTile(total("flows"), "flow"),
       tile(bytes(total("sent")), "sent"),
       tile(bytes(total("received")), "received"),
     ];

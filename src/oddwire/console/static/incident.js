@@ -25,7 +25,7 @@ const flowTable = ({ flows, more }) =>
   flows.length
     ? [
         table("Flows", FLOW_COLUMNS, flows),
-        more && note(`The first ${number(flows.length)}; the next step extracts them all.`),
+        more && note(`The first ${number(flows.length)}; the next step writes them all.`),
       ]
     : note("The site's flow history holds none of this incident's flows. A sensor adds each some minutes after it ends.");
 

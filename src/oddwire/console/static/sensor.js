@@ -16,8 +16,10 @@ export function showLight(text, tone) {
 
 export const showSensor = (sensor) => showLight(...condition(sensor));
 
-const tally = (counts) => Object.entries(counts).map(([name, count]) => h("div", `${number(count)} ${name}`));
-const unlessEmpty = (counts) => Object.keys(counts).length > 0 && tally(counts);
+function unlessEmpty(counts) {
+  const some = Object.entries(counts).filter(([, count]) => count > 0);
+  return some.length > 0 && some.map(([name, count]) => h("div", `${number(count)} ${name}`));
+}
 
 export function sensorAccount(sensor) {
   const { health, problems } = sensor;

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from oddwire.detectors.columns import IS_ARP, SERVICE
+from oddwire.detectors.columns import RESOLVES_ADDRESS, SERVICE
 from oddwire.detectors.contract import Detector, Reduction, Scene
 from oddwire.detectors.decoys.touches import DECOY, DEEDS, IS_LOOK_UP, SOURCE, own_touches, reductions_for
 from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken
@@ -18,10 +18,11 @@ from oddwire.records.activity import activity_of
 from oddwire.records.decoys import Decoys
 from oddwire.records.incidents import ACTIVITY_KEYS, HIT_KINDS, Finding
 from oddwire.records.severity import Severity
-from oddwire.records.wording import counted, listed
+from oddwire.records.wording import counted, how_often, listed
 
 BACKGROUND = "background"
 NEVER_BACKGROUND = ("flood", *HIT_KINDS)  # a flood fills the link, and a rule or a list is the user's own word
+DECOY_PORT = r"[*.\]].*:"  # a label that names its port already
 CONTACT = ["source", "target", "proto", "port"]
 INSIDE, BY_NAME, INTRUDES = pl.col("inside"), pl.col("by_name"), pl.col("intrudes")
 
@@ -41,13 +42,14 @@ def _explain(rows: pl.DataFrame, remark: str = "", **explanation: Any) -> Findin
     sources, decoys, by_name = rows["source"].n_unique(), rows["decoy"].unique().sort(), rows["by_name"][0]
     services, deeds = rows.select(SERVICE)["service"], rows.select(pl.sum(*DEEDS)).row(0, named=True)
     done = [counted(count, deed.replace("_", " ")) for deed, count in deeds.items() if count]
+    are_ports = decoys.str.contains(DECOY_PORT).all()
+    where = "" if are_ports else f" on {listed(commonest(services), services.n_unique())}"
     return finding(
         activity,
         kind="decoy",
         summary=f"{rows['source'][0] if sources == 1 else counted(sources, 'outside address')} "
         f"{'asked for' if by_name else 'touched'} the decoy{'s' * (len(decoys) > 1)} "
-        f"{listed(decoys.to_list(), len(decoys))} on {listed(commonest(services), services.n_unique())} "
-        f"{counted(int(activity['flows'].sum()), 'time')} in {time_taken(rows)}"
+        f"{listed(decoys.to_list(), len(decoys))}{where} {how_often(int(activity['flows'].sum()), time_taken(rows))}"
         f"{f', with {listed(done, len(done))}' if done else ''}{remark}.",
         technique=("T1021" if deeds["login"] else "T1018" if by_name else "T1046")
         if rows["inside"][0]
@@ -65,7 +67,7 @@ def _of_one_host(rows: pl.DataFrame) -> Finding:
     could_be = "an inventory tool, a mistyped address, or someone who tests the decoy"
     if rows.select(IS_LOOK_UP.all()).item():
         could_be = "a resolver that asks for a client which the sensor does not see"
-    elif rows.select(IS_ARP.all()).item():
+    elif rows.select(RESOLVES_ADDRESS.all()).item():
         could_be = "a router that asks for a host which the sensor does not see"
     return _explain(
         rows,

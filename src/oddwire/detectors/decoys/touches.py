@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from oddwire.detectors.columns import ASKED_PORT, IS_ARP, IS_ICMP, PORT, PROTO
+from oddwire.detectors.columns import ASKED_PORT, IS_ICMP, IS_SOLICITATION, PORT, PROTO, RESOLVES_ADDRESS
 from oddwire.detectors.contract import Reduction
 from oddwire.detectors.messages import keep_first, without_forwarders
 from oddwire.detectors.outcomes import FAILED, SERVED, outcome
@@ -19,7 +19,7 @@ from oddwire.records.protocols import FIRST_USER_PORT, TCP
 from oddwire.records.tables import EPOCH, VISIT_EVENTS
 
 MOST_ROWS = 200_000
-UNNAMED_HONEYPOT = "the honeypot"
+UNNAMED_HONEYPOT = "honeypot"
 NAME_COLUMNS = {"dns": "query", "http": "host", "tls": "server_name"}
 DEEDS = VISIT_EVENTS[1:]
 SOURCE, TARGET, DECOY = pl.col("source"), pl.col("target"), pl.col("decoy")
@@ -59,7 +59,10 @@ def _flows(decoys: Decoys, flows: pl.LazyFrame) -> pl.LazyFrame:
     # With its opening unseen, a server's answer looks like a call to the client's port.
     opens = (PROTO == TCP) & pl.coalesce(pl.col("src_syn") > 0, pl.col("state").is_in(["S0", "REJ", "S1", "SF"]), False)
     is_answer = ~IS_ICMP & ~opens & (pl.col("src_port") < FIRST_USER_PORT) & (PORT >= FIRST_USER_PORT)
-    rows = with_decoys(flows.collect(), decoys).drop_nulls("decoy").lazy().with_columns(port=ASKED_PORT)
+    marked = with_decoys(flows.with_columns(port=ASKED_PORT).collect(), decoys)
+    solicitations = marked.filter(IS_SOLICITATION, DECOY.is_null())
+    solicitations = solicitations.with_columns(decoy=decoys.solicited(pl.lit(as_numbers(solicitations["src_ip"]))))
+    rows = pl.concat(part.drop_nulls("decoy") for part in (marked, solicitations)).lazy()
     rows = rows.filter(is_attempt(), ~is_answer.fill_null(False), pl.col("src_ip") != pl.col("dst_ip"))
     columns = ends() | {"port": PORT, "flows": (pl.col("revision") == 0).cast(pl.Int64)}
     proven = PROTO.eq_missing(TCP) & (outcome() == SERVED)
@@ -91,7 +94,9 @@ def reductions_for(decoys: Decoys) -> tuple[Reduction, ...]:
 def own_touches(rows: pl.DataFrame, decoys: Decoys, home: Networks) -> pl.DataFrame:
     """Keep what sources did for themselves, and mark `inside` and `by_name`."""
     by_name = pl.col("seen_in").is_in([*NAME_COLUMNS])
-    rows = rows.with_columns(inside=home.hold("source"), by_name=by_name, number=as_numbers(rows["target"]))
+    place = pl.when(IS_SOLICITATION & TARGET.str.starts_with("ff02:")).then(DECOY).otherwise(TARGET)
+    rows = rows.with_columns(inside=home.hold("source"), by_name=by_name, place=place)
+    rows = rows.with_columns(number=as_numbers(rows["place"]))
     # A sensor's summaries outlast a change of the settings.
     labels = pl.when(by_name).then(decoys.named(DECOY)).when(seen_in="honeypot").then(DECOY)
     rows = rows.filter(labels.otherwise(decoys.at("number", "port")).is_not_null(), ~NO_SINGLE_HOST.hold("source"))
@@ -101,13 +106,13 @@ def own_touches(rows: pl.DataFrame, decoys: Decoys, home: Networks) -> pl.DataFr
 
 
 def _without_routers(rows: pl.DataFrame) -> pl.DataFrame:
-    """ARP counts only for an address that nobody has, and not where a router asks for another host's packet.
+    """Asking for an address counts only if nobody has it, and not where a router asks for another host's packet.
 
     A machine that is there gets the packet itself, and its neighbours ask for it whenever it calls them.
     """
-    by_arp = IS_ARP & (pl.col("seen_in") == "flows")
-    asks, packets = rows.filter(by_arp, ~pl.col("answered").any().over(TARGET)), rows.filter(~by_arp)
-    return pl.concat([packets, _uncaused(asks, packets, "target", "nearest")])
+    by_arp = RESOLVES_ADDRESS & (pl.col("seen_in") == "flows")
+    asks, packets = rows.filter(by_arp, ~pl.col("answered").any().over("place")), rows.filter(~by_arp)
+    return pl.concat([packets, _uncaused(asks, packets, "place", "nearest")])
 
 
 def _without_relays(rows: pl.DataFrame, home: Networks) -> pl.DataFrame:

@@ -73,7 +73,7 @@ def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
         family="credentials",
         anchor=rows["anchor"][0],
         summary=f"{_named(rows['source'], 'address')} made "
-        f"{counted(failures, TRIED[seen_in].format(listed(services, len(services))))} "
+        f"{counted(failures, TRIED[seen_in].format(listed(services, len(services))).replace('  ', ' '))} "
         f"{f'as {accounts:,} or more users ' if accounts > 1 else ''}at {_named(rows['target'], 'host')} "
         f"in {time_taken(rows)}; {outcome}.",
         usual=_usual(rows, tries),

@@ -5,7 +5,15 @@ from datetime import timedelta
 
 import polars as pl
 
-from oddwire.detectors.columns import IS_ARP, IS_ICMP, IS_SOLICITATION, IS_WELL_KNOWN, PORT, PROTO, SERVICE
+from oddwire.detectors.columns import (
+    IS_ICMP,
+    IS_SOLICITATION,
+    IS_WELL_KNOWN,
+    PORT,
+    PROTO,
+    RESOLVES_ADDRESS,
+    SERVICE,
+)
 from oddwire.detectors.contract import Detector, Scene
 from oddwire.detectors.episodes import commonest, each_episode, finding, time_taken, with_episodes
 from oddwire.detectors.floods.surges import SURGES, attempts_outside_floods
@@ -29,7 +37,6 @@ CLIENT_PORTS = [25, 53, 80, 123, 443, 853]
 
 PROBE = ["source", "proto", "port"]
 NUMBER, AT_HOME = pl.col("number"), pl.col("at_home")
-RESOLVES_ADDRESS = IS_ARP | IS_SOLICITATION
 LAST_BYTE = (NUMBER % 2**8).cast(pl.Int64)
 LAST_24_BITS = NUMBER % 2**24  # all that a solicitation's multicast group tells of its host
 

@@ -44,6 +44,11 @@ class Keeper:
         with site.reading() as database:  # now, and not while a round holds the write lock
             self._campaigns.refresh(database, self._settings.allow, self._verdicts)
 
+    @property
+    def learnt_days(self) -> int:
+        """A sensor remembers too little of its input to do without."""
+        return self.judge.learnt_days if self.judge else 0
+
     def refresh(self) -> bool:
         """Take up what others have changed: settings, verdicts and lessons. Return whether there was any."""
         with consulting(self._site) as knowledge:
