@@ -35,7 +35,7 @@ def host_hours(network, days):
     with TemporaryDirectory() as folder:
         network.flows(days).write_parquet(path := Path(folder, "flows.parquet"))
         reader, student = Reader(find_inputs(path), reading_of(Setup(()).tables, {})), Student()
-        analysed(reader, reader.batches(), [], home_of(()), student)
+        analysed(reader, [], home_of(()), student)
     return student.lesson.seen.hours
 
 

@@ -56,6 +56,7 @@ def learn(
     home_net: str | Iterable[str] = (),
     detect: str | Iterable[str] = (),
     accept_change: bool = False,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Learnt:
     """Learn or extend a site's baseline from unlabelled traffic. An hour that is given twice counts once.
@@ -65,7 +66,7 @@ def learn(
     inputs, opened, student = find_inputs(paths), Site(site, create=True), Student()
     settings, setup = opened.settings(), Setup(home_net, options=options, detect=detect).at(opened)
     reader = Reader(inputs, reading_of(setup.tables, setup.options))
-    read = analysed(reader, reader.batches(), setup.detectors, setup.home, student).inspection
+    read = analysed(reader, setup.detectors, setup.home, student, scheduler=scheduler).inspection
     if not read.flows:
         raise OddwireError("a baseline is learnt from flows, and the input has none")
     if student.lesson.seen.hours.is_empty():

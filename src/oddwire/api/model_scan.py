@@ -1,5 +1,6 @@
 """Applies a model to the flows of a scan. It stands in the ordered stage, as KDD's windows look back in time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import polars as pl
@@ -35,6 +36,7 @@ class ModelStage:
             raise OddwireError(
                 f"the model was not trained on flows or KDD's columns: it needs {listed(foreign, len(foreign))}"
             )
+        self.needs_all_flows = self._on_kdd
         self.detectors = [alarm_detector(self._model, self._rate)]
 
     def batches(self, batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -49,6 +51,9 @@ class ModelStage:
                         yield self._judged(flows, with_duration(flows))
             for flows, columns in with_kdd_columns(waiting.batches()):
                 yield self._judged(flows, columns)
+
+    def account(self, counts: Counter[str]) -> None:
+        """It judges every flow, so it has nothing to add."""
 
     def _judged(self, flows: pl.DataFrame, features: pl.DataFrame) -> Batch:
         predictions = self._model.predict(features, self._rate).select("alarm", "label", "novel", "p_normal")

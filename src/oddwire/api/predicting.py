@@ -10,11 +10,10 @@ from typing import BinaryIO, TypedDict, Unpack
 import numpy as np
 import polars as pl
 
+from oddwire.api.judging import Judge
 from oddwire.api.model_inputs import (
     Data,
     Tables,
-    about,
-    classes_in,
     load_model,
     promised_rate,
     statuses,
@@ -24,7 +23,6 @@ from oddwire.api.sample_inputs import to_judge
 from oddwire.conformal import ranks
 from oddwire.errors import OddwireError
 from oddwire.evaluation.drift import TableWatch
-from oddwire.models.explaining import reasons
 from oddwire.models.model import PREDICTIONS, Model
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_arff, write_csv, writer_for
@@ -41,6 +39,8 @@ class PredictOptions(TypedDict, total=False):
     """Choose the alarms so that at most this share of them is expected to be normal. Reads the data twice."""
     explain: bool
     """Add `reasons`: the features that made each alarm strange."""
+    scheduler: str | None
+    """The address of a Dask cluster, whose workers then read and judge the files."""
 
 
 def predict(model: Model | PathLike, data: Data, **options: Unpack[PredictOptions]) -> pl.DataFrame:
@@ -83,6 +83,7 @@ def _predictions(
     false_alarm_rate: float | None = None,
     false_discovery_rate: float | None = None,
     explain: bool = False,
+    scheduler: str | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Yield at least one batch."""
     rate = promised_rate(model, false_alarm_rate)
@@ -90,17 +91,13 @@ def _predictions(
         raise OddwireError("--explain names a table's columns, and this is a model of samples")
     if false_discovery_rate is not None and not model.has_normal:
         raise OddwireError("a false-discovery rate takes a model with a normal class")
-    threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate)
+    threshold = None if false_discovery_rate is None else _threshold(model, tables, false_discovery_rate, scheduler)
     empty, done, watch = 0, 0, TableWatch(model)
-    for name, rows in tables.batches():
-        filled = tables.filled(rows)
-        with about(name):
-            judged = model.predict(rows, rate, threshold)
-            judged = judged.with_columns(reasons(model, rows, judged["alarm"])) if explain else judged
-            kept, numbers = rows.filter(filled), done + 1 + np.flatnonzero(filled.to_numpy())
-            watch.add(kept, judged.filter(filled), numbers, classes_in(kept, model))
-        empty, done = empty + len(rows) - len(kept), done + len(rows)
-        yield rows.select(pl.col("sample").cast(pl.String)).hstack(judged) if model.of_samples else judged
+    for judged, filled, classes, values_at in Judge(model, rate, threshold, explain).batches(tables, scheduler):
+        numbers = done + 1 + np.flatnonzero(filled.to_numpy())
+        watch.add_encoded(values_at, judged.filter(filled), numbers, classes)
+        empty, done = empty + len(judged) - len(numbers), done + len(judged)
+        yield judged
     if change := watch.change():
         warnings.warn(ChangeWarning(change), stacklevel=3)
     if empty:
@@ -108,13 +105,10 @@ def _predictions(
     yield _no_predictions(model, explain)
 
 
-def _threshold(model: Model, tables: Tables, false_discovery_rate: float) -> float:
+def _threshold(model: Model, tables: Tables, false_discovery_rate: float, scheduler: str | None) -> float:
     ranks.rows_needed(false_discovery_rate)
     if any(source.size is None for source in tables.inputs):
         raise OddwireError("a false-discovery rate reads the data twice, so it cannot come from a pipe")
-    parts = [np.empty(0)]
-    for name, rows in tables.batches():
-        with about(name):
-            parts.append(model.predict(rows)["p_normal"].to_numpy())
-    p = np.concatenate(parts)
+    batches = Judge(model).batches(tables, scheduler)
+    p = np.concatenate([np.empty(0), *(judged.predictions["p_normal"].to_numpy() for judged in batches)])
     return float(p[ranks.discoveries(p, false_discovery_rate)].max(initial=0))

@@ -16,7 +16,6 @@ from oddwire.records.incidents import Scan
 from oddwire.records.inspection import Inspection
 from oddwire.records.networks import Networks
 from oddwire.records.settings import FlowSettings, LogSettings
-from oddwire.records.tables import Batch
 from oddwire.records.wording import counted, listed
 
 EVICTIONS = {
@@ -84,12 +83,15 @@ def warn_of(read: Inspection) -> None:
 
 def analysed(
     reader: Reader,
-    batches: Iterable[Batch],
     detectors: Sequence[Detector],
     home: Networks | None,
     reviewer: Reviewer | None = None,
+    *,
+    stage: runs.Stage | None = None,
+    keeper: runs.Keeper | None = None,
+    scheduler: str | None = None,
 ) -> Scan:
-    result = runs.analyse(reader, batches, Analysis(detectors, home, reviewer))
+    result = runs.analyse(reader, Analysis(detectors, home, reviewer), stage, keeper, scheduler)
     # A quiet link may well carry no IP, but a log or an export of no use is a mistake.
     if detectors and result.inspection.nothing_usable and CAPTURE.name not in result.inspection.files:
         raise OddwireError(_why_nothing(result.inspection))

@@ -36,6 +36,7 @@ def scan(
     model: "Model | PathLike | None" = None,
     false_alarm_rate: float | None = None,
     report: PathLike | None = None,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Scan:
     """Find the incidents.
@@ -44,6 +45,7 @@ def scan(
     `home_net` replaces the home networks that would be inferred. A `model` of flows or payloads judges each flow too.
     `rules` are files or folders of Suricata rules, and `indicators` of addresses, networks, domains and JA4s.
     `detect` names opt-in detectors to run as well. `report` is an HTML file to write.
+    `scheduler` is the address of a Dask cluster, whose workers then do the reading.
     """
     names = names_of(paths)
     typed = as_typed(site=site, home_net=home_net, rules=rules, indicators=indicators, rule_var=rule_variables)
@@ -69,9 +71,8 @@ def scan(
         inputs,
         reading_of(setup.tables, setup.options, matcher=matcher, payload_bytes=stage.payload_bytes if stage else 0),
     )
-    batches = stage.batches(reader.batches()) if stage else reader.batches()
-    batches = visit.feed.passing(batches) if visit else batches
-    result = analysed(reader, batches, [*setup.detectors, *(stage.detectors if stage else ())], setup.home, visit)
+    detectors, feed = [*setup.detectors, *(stage.detectors if stage else ())], visit.feed if visit else None
+    result = analysed(reader, detectors, setup.home, visit, stage=stage, keeper=feed, scheduler=scheduler)
     result = replace(visit.keep(result) if visit else threaded(result), inputs=names, options=typed)
     if report is not None:
         write_report(result, report)

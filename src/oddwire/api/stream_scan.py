@@ -1,5 +1,6 @@
 """Applies a model of payloads to the streams of a scan."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import polars as pl
@@ -21,7 +22,7 @@ GRAM_SIZE, GRAMS_IN_A_SKETCH, FEWEST_GRAMS = 5, 3, 16
 class StreamStage:
     """Pass a reader's batches through `batches`, and add `detectors` to the detectors."""
 
-    payload_bytes = STREAM_BYTES
+    payload_bytes, needs_all_flows = STREAM_BYTES, False
 
     def __init__(self, model: Model, encoding: SampleEncoding, false_alarm_rate: float | None) -> None:
         if not encoding.of_bytes or encoding.text:
@@ -34,17 +35,17 @@ class StreamStage:
 
     def batches(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Yield the same batches less their payloads, and the verdicts on those."""
-        judged = 0
         for batch in batches:
             yield {name: rows for name, rows in batch.items() if name != "payloads"}
             if "payloads" in batch and len(streams := self._streams(batch)):
-                judged += len(streams)
                 verdicts = self._model.predict(streams, self._rate).select("alarm", "label", "novel", "p_normal")
                 yield {JUDGED: verdicts.hstack(streams.select(FLOW))}
                 unknown = batch["payloads"].join(streams.filter(verdicts["novel"]), "flow_id", how="semi")
                 if len(sent := streams_in({**batch, "payloads": unknown}, "requests")):
                     yield {spreading.UNKNOWN: sent.select(*FLOW, sketch=_sketches(sent["content"]))}
-        if not judged:
+
+    def account(self, counts: Counter[str]) -> None:
+        if not counts[JUDGED]:
             to = f" to port {listed(self._ports, len(self._ports))}" if self._ports else ""
             warn(f"the model judged nothing: it needs a capture with payloads{to}")
 

@@ -12,6 +12,7 @@ from oddwire.engine import runs
 from oddwire.errors import OddwireError, require_choice
 from oddwire.outputs.files import whole_file
 from oddwire.outputs.tables import write_csv, writer_for
+from oddwire.readers.captures import CAPTURE
 from oddwire.readers.inputs import PathLike, Paths, find_inputs
 from oddwire.readers.reader import Reader
 from oddwire.records.inspection import Inspection
@@ -25,7 +26,7 @@ EXPORTED_TABLES = [name for name in TABLES if name != "payloads"]
 def inspect(paths: Paths, *, home_net: str | Iterable[str] = (), **options: Unpack[ReadOptions]) -> Inspection:
     """Say what is in the input, what was skipped, and what cannot be seen from it."""
     reader = Reader(find_inputs(paths), reading_of(EXPORTED_TABLES, options))
-    return analysed(reader, reader.batches(), (), home_of(home_net)).inspection
+    return analysed(reader, (), home_of(home_net)).inspection
 
 
 def flows(
@@ -34,6 +35,7 @@ def flows(
     table: str = "flows",
     features: str | None = None,
     labels: bool = False,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> pl.DataFrame:
     """Return the flows in the order that they were first seen, or another table in the order of time.
@@ -41,8 +43,9 @@ def flows(
     `features="kdd"` gives KDD's columns for each flow. `labels` adds a column with the log's own verdicts.
     """
     reader = Reader(find_inputs(paths), reading_of([_exported(table)], options, labels))
-    batches, _ = _export(reader, table, features)
-    rows = runs.whole_table(batches)
+    batches, _ = _export(reader, table, features, scheduler)
+    # A cluster numbers the flows of captures share by share.
+    rows = runs.whole_table(batches, by_start=bool(scheduler and reader.inputs_in(CAPTURE)))
     warn_of(reader.inspection())
     return rows
 
@@ -62,6 +65,7 @@ def write_flows(
     table: str = "flows",
     features: str | None = None,
     labels: bool = False,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> int:
     """Stream a table to a file, in the format that its extension names, and return the number of rows.
@@ -70,7 +74,7 @@ def write_flows(
     """
     inputs = find_inputs(paths)
     reader = Reader(inputs, reading_of([_exported(table)], options, labels))
-    batches, schema = _export(reader, table, features)
+    batches, schema = _export(reader, table, features, scheduler)
     if isinstance(output, str | os.PathLike):
         with whole_file(Path(output), [source.status for source in inputs]) as file:
             writer_for(Path(output))(batches, schema, file)
@@ -85,8 +89,10 @@ def _exported(table: str) -> str:
     return table
 
 
-def _export(reader: Reader, table: str, features: str | None) -> tuple[Iterator[pl.DataFrame], pl.Schema]:
-    batches, schema = runs.table_batches(reader, table), reader.schema(table)
+def _export(
+    reader: Reader, table: str, features: str | None, scheduler: str | None
+) -> tuple[Iterator[pl.DataFrame], pl.Schema]:
+    batches, schema = runs.table_batches(reader, table, scheduler), reader.schema(table)
     if features is None:
         return batches, schema
     if features.lower() != "kdd" or table != "flows":

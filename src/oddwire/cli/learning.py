@@ -11,7 +11,7 @@ import typer
 import oddwire
 from oddwire.cli.notes import progress_bar
 from oddwire.cli.output_options import Format, FormatOption
-from oddwire.cli.reading import Detect, HomeNet, reads_traffic
+from oddwire.cli.reading import Detect, HomeNet, Scheduler, reads_traffic
 from oddwire.cli.sites import SiteFolder
 from oddwire.cli.traffic import Inputs
 from oddwire.records.wording import counted
@@ -31,6 +31,7 @@ def learn(
     accept_change: Annotated[
         bool, typer.Option("--accept-change", help="Take in the hours that were held back after an abrupt change.")
     ] = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Learn or extend a network's baseline, from its ordinary traffic."""
@@ -45,6 +46,7 @@ def learn(
             home_net=home_net or (),
             detect=detect or (),
             accept_change=accept_change,
+            scheduler=scheduler,
             progress=progress,
             **options,
         )

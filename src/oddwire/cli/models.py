@@ -9,6 +9,7 @@ import oddwire
 from oddwire.cli import model_options as option
 from oddwire.cli.notes import note
 from oddwire.cli.output_options import Format, FormatOption, TableFile
+from oddwire.cli.reading import Scheduler
 from oddwire.errors import OddwireError, printable
 from oddwire.records.wording import counted
 
@@ -63,6 +64,7 @@ def predict(
         float | None, typer.Option(metavar="RATE", help="Instead, the share of the alarms that may be false.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Say which features made each alarm strange.")] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Judge each row of a table: one row out for each row in, in order."""
     counts = oddwire.write_predictions(**_given(locals(), output=sys.stdout.buffer if output == "-" else output))

@@ -16,6 +16,9 @@ HomeNet = Annotated[
     list[str] | None, typer.Option(metavar="CIDR", help="Your own networks, in place of those inferred. May repeat.")
 ]
 Detect = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Also run this opt-in detector. May repeat.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Have a Dask cluster do the reading, as in tcp://HOST:8786.")
+]
 
 
 def _option(panel: str, metavar: str, help_text: str, *names: str) -> Any:

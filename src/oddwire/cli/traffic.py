@@ -9,7 +9,7 @@ import typer
 import oddwire
 from oddwire.cli.notes import note, progress_bar
 from oddwire.cli.output_options import Format, FormatOption, ReportFile, ScanFormatOption, TableFile, show_scan
-from oddwire.cli.reading import HomeNet, finds_incidents, reads_traffic, scans
+from oddwire.cli.reading import HomeNet, Scheduler, finds_incidents, reads_traffic, scans
 from oddwire.errors import OddwireError
 from oddwire.records.severity import Severity
 from oddwire.records.wording import counted
@@ -20,7 +20,8 @@ commands = typer.Typer()
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...", help="Captures, logs and flow exports, plain or compressed; folders; - for standard input."
+        metavar="INPUT...",
+        help="Captures, logs and flow exports, plain or compressed; folders; s3://...; - for standard input.",
     ),
 ]
 DEMO_REPORT = "oddwire-demo"
@@ -37,11 +38,12 @@ def scan(
     fail_on: Annotated[
         Severity | None, typer.Option(case_sensitive=False, help="Exit with status 1 on an incident this severe.")
     ] = None,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Find the incidents in captures, logs and flow exports."""
     with progress_bar() as progress:
-        result = oddwire.scan(inputs, report=report, progress=progress, **options)
+        result = oddwire.scan(inputs, report=report, scheduler=scheduler, progress=progress, **options)
     show_scan(result, output_format, report)
     if fail_on and any(incident.severity.rank >= fail_on.rank for incident in result):
         raise typer.Exit(1)
@@ -78,13 +80,21 @@ def flows(
     ] = "flows",
     features: Annotated[str | None, typer.Option(metavar="kdd", help="Write KDD's columns for each flow.")] = None,
     labels: Annotated[bool, typer.Option("--labels", help="Keep a labelled log's verdicts, for training.")] = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Write the table of two-way flows, or one of application facts."""
     target = sys.stdout.buffer if output == "-" else output
     with progress_bar() as progress:
         count = oddwire.write_flows(
-            inputs, target, table=table.lower(), features=features, labels=labels, progress=progress, **options
+            inputs,
+            target,
+            table=table.lower(),
+            features=features,
+            labels=labels,
+            scheduler=scheduler,
+            progress=progress,
+            **options,
         )
     if output != "-":
         note(f"Wrote {counted(count, 'flow' if table == 'flows' else 'row')} to {output}")

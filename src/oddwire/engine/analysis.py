@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -41,7 +42,8 @@ class Analysis:
     ) -> None:
         self._detectors, self._reviewer = detectors, reviewer
         own = [*reductions_of(detectors), HANDSHAKES] if detectors else []
-        self.summaries = Summaries([*own, *(reviewer.reductions if reviewer else ())], home)
+        self.new_summaries = partial(Summaries, [*own, *(reviewer.reductions if reviewer else ())], home)
+        self.summaries = self.new_summaries()
 
     def add(self, batch: Batch) -> None:
         self.summaries.add(batch)

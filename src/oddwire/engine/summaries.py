@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -24,6 +24,14 @@ IS_ONE_SIDED = CARRIES_DATA & (pl.min_horizontal("src_packets", "dst_packets") =
 
 Piece: TypeAlias = tuple[str, pl.DataFrame]
 """Some of a summary, under its reduction's name. Pieces can be stored or sent, and merge in any order."""
+
+
+class Digest(NamedTuple):
+    """All that one `Summaries` has, for another to take in."""
+
+    pieces: list[Piece]
+    counts: Counter[str]
+    evicted: Counter[str]
 
 
 class Summaries:
@@ -59,6 +67,15 @@ class Summaries:
     def merge(self, pieces: Iterable[Piece]) -> None:
         for name, rows in pieces:
             (self._pairs if name == PAIRS else self._folds[name]).add(rows)
+
+    def digest(self) -> Digest:
+        return Digest([piece for piece in self.pieces() if len(piece[1])], self.counts, self.evicted())
+
+    def take(self, digest: Digest) -> None:
+        self.merge(digest.pieces)
+        self.counts.update(digest.counts)
+        for name, count in digest.evicted.items():
+            self._folds[name].evicted += count
 
     def forget(self, before: datetime, only: Collection[Reduction] = ()) -> None:
         self.flush()

@@ -1,5 +1,6 @@
 """Watches a table for the row from which its normal rows are stranger than the model's calibration."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,15 @@ class TableWatch:
 
     def add(self, rows: pl.DataFrame, judged: pl.DataFrame, numbers: Integers, classes: pl.Series | None) -> None:
         """Take the next rows, with their predictions, their numbers and, if they have labels, their classes."""
+        self.add_encoded(lambda places: self._model.encoding.encode(rows[places]).values, judged, numbers, classes)
+
+    def add_encoded(
+        self,
+        values_at: Callable[[Integers], Floats],
+        judged: pl.DataFrame,
+        numbers: Integers,
+        classes: pl.Series | None,
+    ) -> None:
         if not self._model.has_normal:
             return
         self._labelled &= classes is not None
@@ -78,7 +88,7 @@ class TableWatch:
         self._report = self._report or self._test.first_report(p_normal, numbers)
 
         def taken(at: Integers) -> _Sample:
-            return _Sample(lots[at], numbers[at], p_normal[at], self._model.encoding.encode(rows[places[at]]).values)
+            return _Sample(lots[at], numbers[at], p_normal[at], values_at(places[at]))
 
         if room := OPENING - len(self._opening.lots):
             self._opening = self._opening.joined(taken(np.arange(len(places))[:room]))

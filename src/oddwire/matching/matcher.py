@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -28,7 +28,7 @@ class RuleMatcher:
     tables = frozenset({"flows", "dns", "http", "tls", "alerts"})
 
     def __init__(self, rules: Paths, indicators: Paths, variables: Mapping[str, str], home: Networks | None) -> None:
-        self._signatures, self._passed_over = None, []
+        self._passed_over = []
         rule_texts, lists = {}, {name: text for name, text, _ in texts_of(indicators)}
         for name, text, from_folder in texts_of(rules):
             if not RULE.search(text, 0, 1 << 16) and _is_list(text, from_folder):
@@ -40,11 +40,27 @@ class RuleMatcher:
         if not rule_texts and not lists:
             raise OddwireError("found no file of rules; in a folder, their names must end in .rules")
         self._indicators = Indicators(lists) if lists else None
-        if rule_texts:
+        self._rules, self.has_rules = (rule_texts, variables, home), bool(rule_texts)
+        self._load_rules()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Rules travel to a cluster's workers as text."""
+        return {**self.__dict__, "_signatures": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._load_rules()
+
+    def _load_rules(self) -> None:
+        self._signatures, self.counts_across_pairs = None, False
+        if self.has_rules:
+            from oddwire.matching.kernels.verdicts import Track
             from oddwire.matching.ruleset import read_rules
             from oddwire.matching.signatures import Signatures
 
-            self._signatures = Signatures(read_rules(rule_texts, variables, home))
+            self._signatures = Signatures(ruleset := read_rules(*self._rules))
+            tracks = {placed.rule.track for placed in ruleset.rules if placed.rule.limit}
+            self.counts_across_pairs = bool(tracks - {Track.BY_BOTH})
 
     def tap(self, meter: "Meter", reading: Reading) -> Tap | None:
         return self._signatures.tap(meter, reading) if self._signatures else None

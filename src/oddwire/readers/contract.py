@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import polars as pl
 
@@ -78,6 +78,16 @@ class Carry:
             self.held[name] = rows
 
 
+class Share(NamedTuple):
+    """One of so many shares of the host pairs in captures. The first accounts for all the frames."""
+
+    number: int
+    among: int
+
+
+WHOLE = Share(0, 1)
+
+
 class Tap(Protocol):
     """Sees every packet on its way into a meter, and adds batches of its own."""
 
@@ -92,6 +102,9 @@ class Matcher(Protocol):
 
     tables: frozenset[str]
     """Those that it looks at."""
+    has_rules: bool
+    counts_across_pairs: bool
+    """Whether a rule's threshold adds up the traffic of several host pairs."""
 
     def tap(self, meter: "Meter", reading: "Reading") -> Tap | None: ...
     def hits(self, batch: Batch, from_packets: bool) -> Iterator[pl.DataFrame]: ...
@@ -114,6 +127,7 @@ class Reading:
     ledger: Ledger = field(default_factory=Ledger)
     progress: Progress | None = None
     carry: Carry | None = None
+    share: Share = WHOLE
     total_bytes: int | None = None
     _bytes_done: int = 0
 
@@ -141,3 +155,5 @@ class Format:
     """Reads all the inputs of this format. Leaves out the columns that it lacks, and they become null."""
     has_header: bool = True
     """Whether, unless it is JSON, its first lines may name its columns."""
+    stand_alone: Callable[[Sequence[Input]], bool] = lambda inputs: False
+    """Whether these files give the same rows if each is read by itself."""

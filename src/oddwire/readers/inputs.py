@@ -8,43 +8,49 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from xopen import xopen
 
 from oddwire.errors import OddwireError
+from oddwire.readers.stores import is_address, objects_at, open_object
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 STANDARD_INPUT = 0
 HEAD_SIZE = 1 << 16
+REQUEST_SIZE = 1 << 23  # what is asked of an object store at once
 HISTORY_FOLDER = "oddwire-flows"  # a site's; among the inputs, it would bring their flows a second time
 
 
 @dataclass(frozen=True)
 class Input:
-    path: Path | None  # None for standard input
+    path: Path | None  # None for standard input, and with an address
     status: os.stat_result
     from_folder: bool = False
     content: bytes | None = field(default=None, repr=False)
     """If given, it stands in for the file: a slice of a growing log."""
     head: bytes | None = field(default=None, repr=False)
     """That of a slice's whole file, which is what shows its format."""
+    address: str | None = None
+    """Of a file in an object store."""
+    alias: str | None = None
+    """What the user calls it, where that is not its path."""
     notes: dict[str, Any] = field(default_factory=dict, compare=False)
     """Plain values that a reader has worked out about the file. One slice hands them to the next."""
     _opened: list["Stream"] = field(default_factory=list, compare=False)  # a pipe, between its head and the rest
 
     @property
     def name(self) -> str:
-        return str(self.path or "standard input")
+        return str(self.alias or self.address or self.path or "standard input")
 
     @property
     def size(self) -> int | None:
         """None for a pipe, which can be read only once."""
         if self.content is not None:
             return len(self.content)
-        return self.status.st_size if self.path and stat.S_ISREG(self.status.st_mode) else None
+        return self.status.st_size if (self.path or self.address) and stat.S_ISREG(self.status.st_mode) else None
 
     @cached_property
     def digest(self) -> bytes:
@@ -70,6 +76,10 @@ def find_inputs(paths: Paths) -> list[Input]:
 def _expand(path: PathLike) -> Iterator[Input]:
     if path == "-":
         yield Input(None, os.fstat(STANDARD_INPUT))
+    elif is_address(path):
+        for address, status, from_folder in objects_at(os.fspath(path)):
+            if f"/{HISTORY_FOLDER}/" not in address.removeprefix(os.fspath(path).rstrip("/")):
+                yield Input(None, status, from_folder, address=address)
     elif stat.S_ISDIR(os.stat(path).st_mode):  # noqa: PTH116  Path("") would mean this folder
         for folder, folders, files in os.walk(path, onerror=_raise):
             folders[:] = sorted({*folders} - {HISTORY_FOLDER})
@@ -83,22 +93,27 @@ def _raise(error: OSError) -> None:
     raise error
 
 
+def open_as_it_lies(source: Input, request_size: int = REQUEST_SIZE) -> BinaryIO:
+    """It has no name, since xopen would trust a file's extension over its content."""
+    if source.content is not None:
+        return io.BufferedReader(io.BytesIO(source.content))
+    if source.address:
+        return io.BufferedReader(open_object(source.address, request_size))
+    flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+    try:
+        return os.fdopen(os.open(source.path, flags) if source.path else os.dup(STANDARD_INPUT), "rb")
+    except OSError as error:
+        raise OddwireError(f"{source.name} cannot be read: {error.strerror}") from None
+
+
 class Stream(io.RawIOBase):
     """An input's uncompressed bytes. A read is short only at the end, unless `eager`: then it gives what has come.
 
     Compressed data that stops early gives all it has, and sets `cut_off`.
     """
 
-    def __init__(self, source: Input, eager: bool = False) -> None:
-        # By descriptor, since xopen would trust a file's extension over its content.
-        flags = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-        try:
-            if source.content is not None:
-                self._file: Any = io.BufferedReader(io.BytesIO(source.content))
-            else:
-                self._file = os.fdopen(os.open(source.path, flags) if source.path else os.dup(STANDARD_INPUT), "rb")
-        except OSError as error:
-            raise OddwireError(f"{source.name} cannot be read: {error.strerror}") from None
+    def __init__(self, source: Input, eager: bool = False, request_size: int = REQUEST_SIZE) -> None:
+        self._file: Any = open_as_it_lies(source, request_size)
         self._opened: Any = xopen(self._file, "rb", threads=0)
         # Read beneath a decompressor's buffer, which throws away its last fill if the data is cut off.
         buffered: Any = getattr(self._opened, "_buffer", self._opened)
@@ -113,6 +128,10 @@ class Stream(io.RawIOBase):
     def position(self) -> int:
         """How much of the input is read, in its own bytes where those can be counted."""
         return self._file.tell() if self._file.seekable() else self._taken
+
+    @property
+    def is_compressed(self) -> bool:
+        return self._opened is not self._file
 
     def readable(self) -> bool:
         return True
@@ -165,12 +184,22 @@ def open_input(source: Input) -> Stream:
     return source._opened.pop() if source._opened else Stream(source)
 
 
+def peek_at(source: Input) -> Stream:
+    """Open a file of which only the start will be read."""
+    return Stream(source, request_size=HEAD_SIZE)
+
+
+def is_compressed(source: Input) -> bool:
+    with peek_at(source) as stream:
+        return stream.is_compressed
+
+
 def head_of(source: Input) -> bytes:
     """Look at the first uncompressed bytes, without taking them from a pipe's later reader."""
     if source.head is not None:
         return source.head
     if source.size is not None:
-        with open_input(source) as stream:
+        with peek_at(source) as stream:
             return stream.read(HEAD_SIZE)
     stream = open_input(source)
     stream.put_back(head := stream.read(HEAD_SIZE))

@@ -11,8 +11,9 @@ from oddwire.packets.layout import NO_TIME, Skip
 from oddwire.packets.memory import Record, Records
 from oddwire.packets.meter import Builder, Decoder, Meter, Packets
 from oddwire.readers.ahead import ahead
-from oddwire.readers.contract import Ledger, Reading, Tap
-from oddwire.readers.inputs import Input, open_input
+from oddwire.readers.contract import WHOLE, Ledger, Reading, Tap
+from oddwire.readers.inputs import Input, peek_at
+from oddwire.readers.shares import Sieve
 from oddwire.records.tables import EPOCH, Batch
 from oddwire.records.wording import counted
 
@@ -30,13 +31,16 @@ class Stages:
         self.framer, self.decoder = Framer(CHUNKS_AHEAD + 2, chunk_size), Decoder(CHUNKS_AHEAD + 2)
         self.meter = Meter(reading.flow_settings, tables=reading.tables, interim=interim, buffers=BATCHES_AHEAD + 2)
         self.tap = reading.matcher.tap(self.meter, reading) if reading.matcher else None
-        self.inlet = self.tap or self.meter
+        self.inlet, self._share = self.tap or self.meter, reading.share
 
     def account(self, ledger: Ledger, totals: Record) -> None:
         if self.tap:
             self.tap.account(ledger)
         ledger.evicted.update(self.meter.evicted)
-        _account(ledger, totals, self.decoder.skipped + self.meter.skipped)
+        if self._share.number:
+            _account_skips(ledger, self.meter.skipped)
+        else:
+            _account(ledger, totals, self.decoder.skipped + self.meter.skipped)
 
 
 def read_packets(
@@ -44,9 +48,11 @@ def read_packets(
 ) -> Iterator[Batch]:
     stages = Stages(reading, chunk_size)
     decoded = stages.decoder.packets(capture_chunks(stages.framer, in_time_order(inputs), reading))
+    if sieve := reading.share != WHOLE and Sieve(reading.share):
+        decoded = map(sieve.packets, decoded)
     with closing(ahead(_metered(stages.inlet, decoded, divert), BATCHES_AHEAD)) as builders:
         for build in builders:
-            yield build()
+            yield sieve.rows(build()) if sieve else build()
     stages.account(reading.ledger, stages.framer.totals)
 
 
@@ -76,7 +82,7 @@ def in_time_order(inputs: Sequence[Input]) -> Sequence[Input]:
 
 def first_frame(framer: Framer, source: Input) -> tuple[int, bytes] | None:
     """Give its time and its bytes."""
-    with open_input(source) as stream:
+    with peek_at(source) as stream:
         for data, frames in framer.chunks(stream, source.name):
             time, at, size = frames[["time", "at", "captured"]][0].item()
             return time, data[at : at + size].tobytes()
@@ -90,13 +96,17 @@ def capture_chunks(framer: Framer, inputs: Sequence[Input], reading: Reading) ->
             stream.cut_off |= framer.unread > 0
 
 
+def _account_skips(ledger: Ledger, skipped: Records) -> None:
+    for reason in Skip:
+        ledger.skip(reason.name.lower(), int(skipped[reason]))
+
+
 def _account(ledger: Ledger, totals: Record, skipped: Records) -> None:
     ledger.records += int(totals["frames"])
     ledger.bytes = (ledger.bytes or 0) + int(totals["bytes"])
     times = (int(totals[end]) for end in ("first_seen", "last_seen"))
     ledger.saw(*(EPOCH + timedelta(microseconds=time) for time in times if time != NO_TIME))
-    for reason in Skip:
-        ledger.skip(reason.name.lower(), int(skipped[reason]))
+    _account_skips(ledger, skipped)
     unseen = {
         "the end of {}, cut off by the capture's snap length": totals["truncated"],
         "the time of {}, which the capture does not give": totals["untimed"],

@@ -1,7 +1,7 @@
 """Reads inputs of any mix of formats into the same tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -20,9 +20,9 @@ OTHER_CAPTURE_FORMATS = {b"snoop\0\0\0": "Solaris snoop", b"GMBU": "Microsoft Ne
 
 class Reader:
     def __init__(self, inputs: Sequence[Input], reading: Reading) -> None:
-        self._reading, self._ledger, self._files = reading, reading.ledger, len(inputs)
+        self.reading, self._ledger, self._files = reading, reading.ledger, len(inputs)
         self.tables = reading.tables
-        self._groups: defaultdict[Format, list[Input]] = defaultdict(list)
+        self.groups: defaultdict[Format, list[Input]] = defaultdict(list)
         self._intake = Intake(reading)
         self._alike: defaultdict[object, list[Input]] = defaultdict(list)
         for source in inputs:
@@ -32,36 +32,58 @@ class Reader:
                 if not source.from_folder:
                     raise
                 self._ledger.skipped_files[source.name] = str(error).removeprefix(f"{source.name} ")
-        sizes = [source.size for group in self._groups.values() for source in group]
+        self.inputs = [source for group in self.groups.values() for source in group]
+        """Those that are of a known format, and no copies."""
+        self._settled: Inspection | None = None
+        sizes = [source.size for source in self.inputs]
         reading.total_bytes = None if None in sizes else sum(filter(None, sizes))
 
     def schema(self, table: str) -> pl.Schema:
         return self._intake.schema(table)
 
     def inputs_in(self, kind: Format) -> list[Input]:
-        return self._groups.get(kind, [])
+        return self.groups.get(kind, [])
+
+    @property
+    def flow_ids(self) -> int:
+        return self._intake.next_flow_id
 
     def batches(self) -> Iterator[Batch]:
-        for kind, inputs in self._groups.items():
+        yield from self.unchecked_batches()
+        self._require_some_use()
+
+    def unchecked_batches(self) -> Iterator[Batch]:
+        """For a portion of the inputs, which may well be of no use by itself."""
+        for kind, inputs in self.groups.items():
             first_id = self._intake.next_flow_id
-            for batch in kind.read(inputs, self._reading):
+            for batch in kind.read(inputs, self.reading):
                 yield from self._intake.batches(batch, kind is CAPTURE, first_id)
-        if len(skipped := self._ledger.skipped_files) == self._files:
-            name, reason = next(iter(skipped.items()))
-            others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""
-            raise OddwireError(f"{others}{name} {reason}")
-        if self._ledger.first_skipped and self.inspection().nothing_usable:
-            reason, where = next(iter(self._ledger.first_skipped.items()))
-            raise OddwireError(f"no record can be used; the first bad one is at {where} ({reason})")
+
+    def settle(self, accounts: Iterable[Inspection]) -> None:
+        """Take the accounts of other readers, which have read the inputs in this one's place."""
+        self._settled = sum(accounts, self._intake.inspection())
+        self._require_some_use()
 
     def inspection(self) -> Inspection:
         """Account for what `batches` read."""
+        if self._settled:
+            return self._settled
         ledger = self._ledger
         files = {
             kind.name: sum(source.name not in ledger.skipped_files for source in inputs)
-            for kind, inputs in self._groups.items()
+            for kind, inputs in self.groups.items()
         }
         return self._intake.inspection(files)
+
+    def _require_some_use(self) -> None:
+        read = self.inspection()
+        if len(read.skipped_files) == self._files:
+            name, reason = next(iter(read.skipped_files.items()))
+            others = f"none of the {counted(self._files, 'file')} can be read: " if self._files > 1 else ""
+            raise OddwireError(f"{others}{name} {reason}")
+        if read.first_skipped and read.nothing_usable:
+            reason, where = next(iter(read.first_skipped.items()))
+            raise OddwireError(f"no record can be used; the first bad one is at {where} ({reason})")
 
     def _sort_in(self, source: Input) -> None:
         head = head_of(source)
@@ -69,7 +91,7 @@ class Reader:
         if twin := next((other for other in alike if other.digest == source.digest), None):
             self._ledger.skipped_files[source.name] = f"is a copy of {twin.name}"
         elif kind := format_of(head):
-            self._groups[kind].append(source)
+            self.groups[kind].append(source)
             alike.append(source)
         else:
             raise OddwireError(f"{source.name} {why_unknown(head)}")

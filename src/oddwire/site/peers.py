@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import polars as pl
 
@@ -52,6 +53,13 @@ class Peers:
         return tuple(value for (value,) in self._database.execute(query, [key, datetime.now(UTC).timestamp()]))
 
 
+class _Hearsay(NamedTuple):
+    indicators: Indicators | None
+
+    def hits(self, batch: Batch) -> Iterator[pl.DataFrame]:
+        yield from self.indicators.hits(batch) if self.indicators else ()
+
+
 class Grapevine:
     """Keeps up with imports, expiries and verdicts, since a sensor runs for months."""
 
@@ -61,6 +69,11 @@ class Grapevine:
         self._indicators: Indicators | None = None
         self._allow: tuple[Allowance, ...] = ()
         self._precedents, self._due = Precedents(()), time.monotonic()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A cluster's workers get the indicators in force, and nothing else of the site."""
+        self.peers()
+        return _Hearsay, (self._indicators,)
 
     def peers(self) -> tuple[Peer, ...]:
         if time.monotonic() >= self._due:
@@ -82,4 +95,4 @@ class Grapevine:
 
     def hits(self, batch: Batch) -> Iterator[pl.DataFrame]:
         self.peers()
-        yield from self._indicators.hits(batch) if self._indicators else ()
+        return _Hearsay(self._indicators).hits(batch)

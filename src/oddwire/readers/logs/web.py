@@ -138,11 +138,17 @@ def _split_target(rows: Rows) -> None:
 
 
 def _text_format(name: str, pattern: str) -> Format:
-    return Format(name, partial(mostly, pattern), partial(_read, partial(_text_rows, pattern)), has_header=False)
+    read = partial(_read, partial(_text_rows, pattern))
+    return Format(name, partial(mostly, pattern), read, has_header=False, stand_alone=lambda inputs: True)
 
 
 FORMATS = (
     _text_format("web access log", COMMON),
     _text_format("Squid access log", SQUID),
-    Format("JSON access log", lambda head: bool(_json_keys(head)), partial(_read, _json_rows)),
+    Format(
+        "JSON access log",
+        lambda head: bool(_json_keys(head)),
+        partial(_read, _json_rows),
+        stand_alone=lambda inputs: True,
+    ),
 )

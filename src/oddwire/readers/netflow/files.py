@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing
+from pathlib import PurePath
 
 import polars as pl
 
@@ -53,7 +54,7 @@ def _records(inputs: Sequence[Input], reading: Reading, collector: Collector) ->
         if seconds - latest > SESSION_GAP:
             collector.stop_waiting()
             gaps += 1
-        yield from _file_records(source, reading, collector, (source.path and str(source.path.parent), gaps))
+        yield from _file_records(source, reading, collector, (str(PurePath(source.name).parent), gaps))
         latest = max(latest, collector.latest)
     yield from collector.finish()
 

@@ -3,7 +3,7 @@
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from oddwire.errors import OddwireError
-from oddwire.readers.inputs import Input, open_input
+from oddwire.readers.inputs import Input, open_as_it_lies, open_input
 
 MEBIBYTE = 1 << 20
 LARGEST_FILE, LARGEST_TEXT = 64 * MEBIBYTE, 512 * MEBIBYTE
@@ -11,12 +11,13 @@ LARGEST_FILE, LARGEST_TEXT = 64 * MEBIBYTE, 512 * MEBIBYTE
 
 def content_of(source: Input) -> bytes:
     """A file is taken as it lies, even if it is compressed."""
-    if not source.path or source.size is None:
+    if source.size is None:
         return _unpacked(source, LARGEST_FILE)
     if source.size > LARGEST_FILE:
         raise _too_large(source, LARGEST_FILE)
     try:
-        return source.path.read_bytes()
+        with open_as_it_lies(source) as file:
+            return file.read()
     except OSError as error:
         raise OddwireError(f"{source.name} cannot be read: {error.strerror}") from None
 

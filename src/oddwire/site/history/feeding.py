@@ -13,6 +13,7 @@ from oddwire.site.folder import Site
 from oddwire.site.history.parts import (
     QUICK_ROW_GROUP,
     SCANNED,
+    STORED,
     Part,
     all_parts,
     describe,
@@ -36,6 +37,11 @@ class Feed:
         self._repeats = Repeats()
         self._clock: int | None = None
         self._lost, self._why = 0, ""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the flows that it needs."""
+        return (*STORED, "final") if self._room.is_wanted else ()
 
     def passing(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:

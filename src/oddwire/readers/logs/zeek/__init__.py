@@ -44,7 +44,7 @@ class _Logs:
             elif shape:
                 self._ledger.skipped_files[source.name] = _why_useless(shape)
         self._files.sort(key=lambda file: not file[2])
-        self._may_repeat = any(is_open or _names_paths(shape) for _, shape, is_open in self._files)
+        self.may_repeat = any(is_open or _names_paths(shape) for _, shape, is_open in self._files)
 
     def batches(self) -> Iterator[Batch]:
         interim = Interim(self._ledger)
@@ -91,7 +91,7 @@ class _Logs:
     def _fields(self, kind: Kind, shape: Shape) -> Fields:
         if kind.table not in self._reading.tables:
             return {}
-        extra = {"label": self._reading.labels, "uid": self._may_repeat, "_path": _names_paths(shape)}
+        extra = {"label": self._reading.labels, "uid": self.may_repeat, "_path": _names_paths(shape)}
         return {**COMMON, **kind.fields, **{name: (name.strip("_"), TEXT) for name, wanted in extra.items() if wanted}}
 
     def _table(self, kind: Kind, rows: Rows) -> pl.DataFrame:
@@ -117,6 +117,9 @@ def _why_useless(shape: Shape) -> str:
 
 FORMATS = (
     Format(
-        "Zeek log", lambda head: _shape_of(head) is not None, lambda inputs, reading: _Logs(inputs, reading).batches()
+        "Zeek log",
+        lambda head: _shape_of(head) is not None,
+        lambda inputs, reading: _Logs(inputs, reading).batches(),
+        stand_alone=lambda inputs: not _Logs(inputs, Reading()).may_repeat,
     ),
 )
