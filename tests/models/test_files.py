@@ -9,6 +9,7 @@ import pytest
 
 import oddwire
 from oddwire.models.files import KINDS
+from oddwire.models.recipe import LEARNERS
 
 # Models of made-up rows, as version 1 wrote them, with what they predicted. Never make these anew.
 KEPT = Path(__file__).with_name("version_1")
@@ -41,6 +42,7 @@ def members(path):
 def test_the_kept_files_hold_every_kind():
     documents = b"".join(members(path)["model.json"] for path in KEPT.rglob("*.model")).decode()
     assert [kind for kind in KINDS if f'"kind": "{kind}"' not in documents] == []
+    assert {path.stem for path in MODELS} >= LEARNERS.keys()
 
 
 def altered(folder, name, change):

@@ -41,8 +41,6 @@ STEPS = (
         "ALTER TABLE incidents ADD COLUMN withdrawn INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE findings ADD COLUMN draft TEXT",
         "CREATE INDEX findings_by_draft ON findings (draft) WHERE draft IS NOT NULL",
-    ),
-    (
         "CREATE TABLE destinations (destination TEXT PRIMARY KEY, least TEXT, given_up INTEGER, given_up_at REAL)",
         "CREATE TABLE notices (number INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT, incident TEXT, key TEXT,"
         " place INTEGER, placed REAL, line TEXT)",
@@ -50,10 +48,7 @@ STEPS = (
         "CREATE TABLE told (destination TEXT, incident TEXT, at REAL, PRIMARY KEY (destination, incident))",
         "CREATE INDEX told_by_time ON told (at)",
         "CREATE TABLE sightings (role TEXT, address TEXT, seen REAL, PRIMARY KEY (role, address)) WITHOUT ROWID",
-    ),
-    ("CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",),
-    ("DELETE FROM cards",),  # they are made anew, with their ties
-    (
+        "CREATE TABLE cards (revision INTEGER PRIMARY KEY AUTOINCREMENT, incident TEXT UNIQUE, card BLOB)",
         "CREATE TABLE bundles (key TEXT PRIMARY KEY, issued TEXT)",
         "CREATE TABLE warnings (key TEXT, indicator TEXT, until REAL, PRIMARY KEY (key, indicator)) WITHOUT ROWID",
     ),
