@@ -215,7 +215,7 @@ def test_refusals(save, content, reason):
 
 
 def test_caps(save, monkeypatch):
-    monkeypatch.setattr(store, "MOST_TEMPLATES", 4)
+    monkeypatch.setattr(store, "MOST_TEMPLATES", 8)
     monkeypatch.setattr(collector, "MOST_WAITING_BYTES", 3 * collector.WAITING_OVERHEAD)
     orphans = [message(data_set(BASIC, record(), template_id=400 + number)) for number in range(10)]
     flows, inspection = read(save(b"".join([*orphans, *(whole(BASIC, record(n), domain=n) for n in range(1, 11))])))

@@ -10,6 +10,8 @@ from oddwire.records.incidents import Finding
 from oddwire.records.networks import Networks
 from oddwire.records.tables import FLOW_REVISIONS, TABLES
 
+CROWDING = 8  # a host that fills an eighth of a full summary's room is cut down apart from the others
+
 
 def _unchanged(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
     return summary
@@ -31,6 +33,8 @@ class Reduction:
     """Picks about so many rows of a summary that has outgrown its cap."""
     prepare: Callable[[pl.DataFrame, Networks], pl.DataFrame] = _unchanged
     """Adds what can be known only once everything is merged."""
+    hosts: tuple[str, ...] = ("source", "host", "target")
+    """Those of these that are keys say whose a row is. None are named where `keep` itself sees to floods."""
 
     def summarise(self, table: pl.DataFrame) -> pl.DataFrame:
         return self._reduce(self.rows(table.lazy()))
@@ -46,6 +50,21 @@ class Reduction:
         ordered = hashes.sort()
         repeats = hashes.is_in(ordered.filter(ordered == ordered.shift()).implode())
         return pl.concat([rows.filter(~repeats), self._reduce(rows.filter(repeats).lazy())])
+
+    def trim(self, summary: pl.DataFrame) -> pl.DataFrame:
+        """Cut it to half the cap. A flood from one host, or at one from forged addresses, pushes out its own rows."""
+        room, rest, crowds = self.cap // 2, summary, []
+        for host in (name for name in self.hosts if name in self.keys):
+            crowded = rest.select(pl.len().over(pl.col(host).hash()) > room // CROWDING).to_series()
+            crowds += rest.filter(crowded).partition_by(host)
+            rest = rest.filter(~crowded)
+        kept = [self._within(rest, max(room // 2, room - sum(map(len, crowds))))]
+        for turn, crowd in enumerate(sorted(crowds, key=len)):
+            kept.append(self._within(crowd, (room - sum(map(len, kept))) // (len(crowds) - turn)))
+        return self.merge(kept)
+
+    def _within(self, rows: pl.DataFrame, room: int) -> pl.DataFrame:
+        return rows if len(rows) <= room else self.keep(rows, room)
 
     def _reduce(self, rows: pl.LazyFrame) -> pl.DataFrame:
         return rows.group_by(self.keys).agg(self.measures).collect()

@@ -32,7 +32,7 @@ class Fold:
         rows = self.reduction.merge(self._summaries) if len(self._summaries) > 1 else self._summaries[0]
         self._summaries = []
         if (size := len(rows)) > self.reduction.cap:
-            rows = own_strings(self.reduction.keep(rows, self.reduction.cap // 2))
+            rows = own_strings(self.reduction.trim(rows))
             self.evicted += size - len(rows)
         elif rows.n_chunks() > MOST_CHUNKS:  # a sensor adds a few rows each second
             rows = own_strings(rows.rechunk())

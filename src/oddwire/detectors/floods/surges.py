@@ -158,6 +158,7 @@ SURGES: Reduction = Reduction(
     measures=(FLOWS.sum(), PACKETS.sum(), *FIRST_AND_LAST),
     cap=MOST_ROWS,
     keep=_keep,
+    hosts=("source",),  # `_keep` sums up what forged sources send
     prepare=_prepare,
 )
 

@@ -96,6 +96,7 @@ ATTEMPTS = Reduction(
     measures=(pl.max("outcome", "packets", "last_seen"), pl.min("first_seen"), pl.sum("flows")),
     cap=MOST_ROWS,
     keep=_keep,
+    hosts=(),
     prepare=_prepare,
 )
 
