@@ -13,7 +13,7 @@ FEWEST_PAIRS, LEAST_VARIETY = 50, 0.3
 def _bins(feature: Feature, values: Floats, usual: Floats) -> Integers:
     """0 is for what is missing. Each quantile is also a bin, since many rows may share it."""
     if feature.categories is not None:
-        return np.asarray(np.nan_to_num(values + 1), np.intp)
+        return np.asarray(np.nan_to_num(values + 1).clip(0, len(feature.categories) + 1), np.intp)
     edges = np.unique(np.quantile(np.nan_to_num(usual, nan=feature.fill), QUANTILES, method="nearest"))
     places = 1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right")
     return np.where(np.isnan(values), 0, places)

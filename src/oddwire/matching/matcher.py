@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from oddwire.packets.meter import Meter
 
 RULES_FILE = re.compile(r"(?i)\.rules?(?:\.(?:gz|bz2|xz|zst))?$")
-RULE = re.compile(r"(?m)^[ \t]*\w+ [^\n#]*(?:->|<>)[^\n(]*[(\\]")
+RULE = re.compile(r"(?m)^[ \t]*\w+ (?>[^\n#]*?(?:->|<>))[^\n(\\]*+[(\\]")
 
 
 class RuleMatcher:

@@ -9,7 +9,8 @@ LARGEST = (1 << 63) - 1
 
 Options = list[tuple[str, str]]
 
-_FIELD = r"(!?\s*\[[^()]*?\]|[^\s\[\]()]+)"
+# A list ends at the first bracket that nothing of it follows. Trying later ones would take for ever on a bad line.
+_FIELD = r"((?>(?:!\s*)?\[[^()]*?\](?!\s*[,\]]))|[^\s\[\]()]+)"
 _RULE = re.compile(rf"(\w+)\s+([\w-]+)\s+{_FIELD}\s+{_FIELD}\s+(->|<>)\s+{_FIELD}\s+{_FIELD}\s*\((.*)\)\s*(?:#.*)?")
 _OPTION = re.compile(r"\s*([\w.-]+)\s*(?::((?:[^;\\]++|\\.)*+))?(?:;|$)\s*")
 _QUOTED = re.compile(r'(!?)\s*"(.*)"')

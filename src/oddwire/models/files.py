@@ -5,8 +5,8 @@ a new field needs a default that does what older files did, and any other change
 """
 
 import json
+import os
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import IO, Any
@@ -24,6 +24,7 @@ from oddwire.models.correcting import Corrected
 from oddwire.models.model import Model
 from oddwire.models.samples import naming, rarity, staples, vectors, vocabulary
 from oddwire.models.samples.encoding import SampleEncoding
+from oddwire.readers.archives import refuse_bomb
 
 FORMAT, VERSION, DOCUMENT = "oddwire-model", 1, "model.json"
 KINDS: dict[str, Any] = {
@@ -57,7 +58,6 @@ KINDS: dict[str, Any] = {
     "with-staples": staples.WithStaples,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
 
 
 def write_model(model: Model, file: IO[bytes]) -> None:
@@ -89,6 +89,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
 def read_model(file: IO[bytes], name: str) -> Model:
     try:
         with zipfile.ZipFile(file) as archive:
+            refuse_bomb(archive, name, file.seek(0, os.SEEK_END))
             document = json.loads(archive.read(DOCUMENT))
             if document["format"] == FORMAT and document["version"] > VERSION:
                 raise OddwireError(f"{name} is a model of version {document['version']}; upgrade Oddwire to use it")
@@ -97,7 +98,9 @@ def read_model(file: IO[bytes], name: str) -> Model:
         shape = model.scorer.score(model.encoding.trial(model.exemplars)).strangeness.shape
         if not shape[1] == len(model.classes) == len(model.calibration):
             raise ValueError("the classes differ in number")
-    except (*_DAMAGE, MemoryError):
+    except OddwireError:
+        raise
+    except Exception:  # noqa: BLE001  each decompressor, NumPy's header and every kind have errors of their own
         raise OddwireError(f"{name} is not an Oddwire model, or is damaged") from None
     return model
 

@@ -36,6 +36,7 @@ def ahead(items: Iterable[Item], depth: int, filler: tuple[Item] | None = None) 
                 raise message
             yield message[0]
     finally:
+        message = None  # an error would hold this frame and be held by it, and with it every table of the stages
         abandoned.set()
         with suppress(Empty):
             queue.get_nowait()

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from oddwire.errors import OddwireError
+from oddwire.site.documents import DAMAGE
 from oddwire.site.store import Store
 
 SECONDS_TO_WAIT = 60  # for another process's change
@@ -68,6 +69,9 @@ def transaction(path: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         raise OddwireError(f"cannot use {path}: {error}") from None
+    except DAMAGE as error:
+        cause = repr(error)[:200]
+        raise OddwireError(f"cannot use what is in {path}, which may be damaged: {cause}") from error
 
 
 def _upgrade(database: sqlite3.Connection, path: Path) -> None:

@@ -5,6 +5,7 @@ import json
 from dataclasses import fields
 from datetime import datetime
 
+import msgspec
 import polars as pl
 
 from oddwire.errors import OddwireError
@@ -12,6 +13,12 @@ from oddwire.records.campaigns import Role, Tie
 from oddwire.records.incidents import Finding, Picture
 from oddwire.records.severity import Severity
 from oddwire.records.wording import rfc3339
+
+DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, OverflowError),
+    *(msgspec.DecodeError, pl.exceptions.PolarsError, pl.exceptions.PanicException),
+)
+"""How a changed value shows itself. SQLite keeps no checksums, so it hands such a value over like any other."""
 
 
 def packed(table: pl.DataFrame) -> bytes:
@@ -22,7 +29,7 @@ def packed(table: pl.DataFrame) -> bytes:
 def unpacked(content: bytes) -> pl.DataFrame:
     try:
         return pl.read_parquet(content)
-    except (pl.exceptions.PolarsError, OSError):
+    except (*DAMAGE, OSError):
         raise OddwireError("a table in the site is damaged") from None
 
 
@@ -46,5 +53,5 @@ def restored(text: str, activity: bytes) -> Finding:
         document["marks"] = tuple(Tie(Role(role), value) for role, value in document.get("marks", ()))
         document["hubs"] = tuple(document.get("hubs", ()))
         return Finding(**document, activity=unpacked(activity))
-    except (ValueError, LookupError, TypeError):
+    except DAMAGE:
         raise OddwireError("a finding in the site is damaged") from None

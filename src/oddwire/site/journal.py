@@ -10,6 +10,7 @@ import msgspec
 import polars as pl
 
 from oddwire.errors import OddwireError
+from oddwire.site.documents import DAMAGE
 from oddwire.site.folder import Site
 
 Mark = TypeVar("Mark", bound=msgspec.Struct)
@@ -61,7 +62,7 @@ class Journal:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, msgspec.DecodeError, pl.exceptions.PolarsError) as error:
+        except (sqlite3.Error, OSError, *DAMAGE) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise OddwireError(f"another sensor is running on {self._path.parent}") from None
             is_damage = not isinstance(error, sqlite3.OperationalError | OSError)

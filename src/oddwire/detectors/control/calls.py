@@ -64,7 +64,7 @@ def _calls(flows: pl.LazyFrame) -> pl.LazyFrame:
         own_port="src_port",
         **_moment(pl.col("start")),
         last_seen=pl.coalesce("end", "start"),
-        longest=lasted.dt.total_seconds().cast(pl.Int32),
+        longest=lasted.dt.total_seconds().clip(0, 2**31 - 1).cast(pl.Int32),
         # Sums wait for a flow's end. Until then, the maxima speak for it.
         flows=final.cast(pl.Int32),
         sent=sent * final,

@@ -7,7 +7,7 @@ from oddwire.readers.text.delimited import Layout, plain_name
 from oddwire.readers.text.lines import Chunk
 
 ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.IGNORECASE)
-TOKEN = re.compile(rb"""^%.*|'((?:[^'\\\n]|\\.)*+)'|"((?:[^"\\\n]|\\.)*+)\"""", re.MULTILINE)
+TOKEN = re.compile(rb"""^%.*|(?<!\\)'((?:[^'\\\n]|\\.)*+)'|(?<!\\)"((?:[^"\\\n]|\\.)*+)\"""", re.MULTILINE)
 ESCAPE = re.compile(rb"\\([\\'\"])")
 
 

@@ -16,7 +16,7 @@ START = re.compile(rb"(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation", re.IGNORECASE)
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 CELL = re.compile(rf"(?:^|,)\s*({QUOTED}|[^,]*)")
-SPARSE_CELL = re.compile(rf"(\d+)\s+({QUOTED}|[^,}}]*)")
+SPARSE_CELL = re.compile(rf"(?<!\d)(\d++)\s+({QUOTED}|[^,}}]*)")
 
 
 class Attribute(NamedTuple):
@@ -55,7 +55,7 @@ def read_arff(file: BinaryIO, name: str) -> Iterator[pl.DataFrame]:
         for number, line in piece:
             try:
                 rows.append(_cells(line, attributes))
-            except (csv.Error, IndexError) as error:
+            except (csv.Error, IndexError, ValueError) as error:
                 raise OddwireError(f"cannot read line {number:,} of {name}: {error}") from None
         table = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
         yield table.with_columns(pl.col(column).cast(pl.Categorical) for column in nominal)

@@ -9,7 +9,7 @@ import polars as pl
 
 from oddwire.readers.labelled.published import key, names_for
 
-NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(?:\d*+[.,])?\d++(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class Header(NamedTuple):

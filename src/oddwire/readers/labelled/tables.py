@@ -8,24 +8,26 @@ from contextlib import ExitStack
 from itertools import islice
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import polars as pl
 
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.readers.contract import Reading
 from oddwire.readers.formats import formats
-from oddwire.readers.inputs import HEAD_SIZE, Input, head_of, open_input
+from oddwire.readers.inputs import HEAD_SIZE, Input, Stream, head_of, open_input
 from oddwire.readers.labelled.arff import is_arff, read_arff
-from oddwire.readers.labelled.delimited import FIRST_LINES, columns_of, has_regular_columns, read_delimited
-from oddwire.readers.labelled.header import data_rows, distinct_names, find_header
+from oddwire.readers.labelled.delimited import columns_of, has_regular_columns, read_delimited
+from oddwire.readers.labelled.header import distinct_names
 from oddwire.readers.labelled.published import key
+from oddwire.readers.labelled.workbooks import WORKBOOKS, read_workbook
 from oddwire.readers.reader import Reader
 from oddwire.readers.text.jsonlines import first_objects
 from oddwire.records.wording import counted
 
 ROWS_AT_ONCE = 1 << 16
-PARQUET, WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+LONGEST_LINE = 16 << 20
+PARQUET = b"PAR1"
 ARGUS_COLUMNS = {"starttime", "srcaddr", "dstaddr"}
 
 
@@ -69,13 +71,14 @@ def _is_traffic(head: bytes) -> bool:
 
 
 def _own_columns(source: Input, head: bytes) -> Iterator[pl.DataFrame]:
+    is_binary = head.startswith((PARQUET, *WORKBOOKS))
     with open_input(source) as stream:
-        file = io.BufferedReader(stream, HEAD_SIZE)
+        file = io.BufferedReader(stream if is_binary else _ShortLines(stream, source.name), HEAD_SIZE)
         try:
             if head.startswith(PARQUET):
                 yield from _parquet(source, file)
             elif head.startswith(WORKBOOKS):
-                yield _workbook(file.read(), source.name)
+                yield read_workbook(file, source.name)
             elif is_arff(head):
                 yield from read_arff(file, source.name)
             elif first_objects(head, 1):
@@ -85,7 +88,7 @@ def _own_columns(source: Input, head: bytes) -> Iterator[pl.DataFrame]:
             else:
                 problem = "is not a table in UTF-8 text, ARFF, Parquet or a workbook, nor a flow log"
                 raise OddwireError(f"{source.name} {problem if head.strip() else 'is empty'}")
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise OddwireError(f"cannot read {source.name}: {str(error).splitlines()[0]}") from None
         if stream.cut_off:
             raise OddwireError(f"{source.name} is cut off")
@@ -112,20 +115,20 @@ def _json_lines(file: BinaryIO) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame([rows[name] if name in rows else pl.Series(name, [None] * len(rows)) for name in columns])
 
 
-def _workbook(content: bytes, name: str) -> pl.DataFrame:
-    """Read the largest sheet: the others tend to be notes."""
-    import fastexcel
+class _ShortLines(io.RawIOBase):
+    """Refuses an endless line before it fills the memory."""
 
-    try:
-        book = fastexcel.read_excel(content)
-        sheets = [book.load_sheet(sheet, header_row=None, dtypes="string") for sheet in book.sheet_names]
-        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    except fastexcel.FastExcelError:
-        raise OddwireError(f"cannot read {name} as a workbook; if it is an archive, unpack it") from None
-    if not sheet.height:
-        raise OddwireError(f"{name} is empty")
-    if sum(other.height > 1 for other in sheets) > 1:
-        warnings.warn(f"read only the largest sheet of {name}, {sheet.name}", OddwireWarning, stacklevel=2)
-    cells = pl.DataFrame(sheet)
-    names, first_row = find_header(cells.head(FIRST_LINES).fill_null("").rows())
-    return data_rows(cells[first_row:].rename(dict(zip(cells.columns, names, strict=True))), names)
+    def __init__(self, stream: Stream, name: str) -> None:
+        self._stream, self._name, self._unended = stream, name, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), LONGEST_LINE // 16))
+        end = max(data.rfind(b"\n"), data.rfind(b"\r", -HEAD_SIZE))
+        self._unended = self._unended + len(data) if end < 0 else len(data) - end
+        if self._unended > LONGEST_LINE:
+            raise OddwireError(f"{self._name} has a line of over {LONGEST_LINE >> 20} MiB")
+        buffer[: len(data)] = data
+        return len(data)

@@ -68,7 +68,7 @@ class Labeller:
             raise OddwireError(f"{source.name} holds no labels")
         separator = next((each for each in "\t;," if all(each in line for line in lines[-3:])), None)
         rows = [[cell.strip() for cell in cells(line, separator or "\t")] for line in lines]
-        if not separator and all(re.fullmatch(r"\S*[./]\S+ +\S+", line) for line in lines[-3:]):
+        if not separator and all(re.fullmatch(r"(?=\S*[./]\S)\S++ +\S+", line) for line in lines[-3:]):
             rows = [line.rsplit(maxsplit=1) for line in lines]
         elif not separator:
             self._by_line[source.name] = [row[0] for row in rows]

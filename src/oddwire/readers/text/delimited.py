@@ -95,8 +95,8 @@ def _read_with_care(chunk: Chunk, layout: Layout, ledger: Ledger, wanted: Column
     if layout.separator == SPACES:
         rows.add(text.str.strip_chars().str.replace_all(r"[ \t]+", separator))
     if layout.quoted:
-        rows.add(shape=text.str.replace_all(rf'(^|{gap})"(?:[^"]|"")*"', "${1}q"))
-        rows.reject(pl.col("shape").str.contains('"', literal=True), "stray_quote")
+        rows.add(shape=text.str.replace_all(rf'(^|{gap})"(?:[^"]|"")*"', "${1}\n"))  # as no line has it
+        rows.reject(pl.col("shape").str.contains(rf'"|\n[^{gap}]'), "stray_quote")
     shape = pl.col("shape" if layout.quoted else TEXT)
     fewest, most = (
         line.str.count_matches(separator, literal=True) + 1 for line in (shape.str.strip_chars_end(separator), shape)

@@ -19,7 +19,7 @@ Keys = Mapping[str, Any]
 """From a key to its Polars type."""
 
 # An array's bracket, or a brace, alone on the first line. The group is the indentation of the objects.
-PRETTY = re.compile(rb"(?:\xef\xbb\xbf)?\s*?(?:\[\s*?\n([ \t]*)\{|([ \t]*)\{[ \t\r]*\n)")
+PRETTY = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+\[\s*\n([ \t]*+)\{|(?:\s*[\r\n])?([ \t]*+)\{[ \t\r]*\n)")
 FIRST_OBJECTS = 20
 PADDING = " \t\r\ufeff\0"  # a crash leaves NULs, and joined files have a byte order mark each
 
