@@ -39,8 +39,8 @@ FIELDS = {
 RECORD = np.dtype([(name, kind) for name, (_, kind) in FIELDS.items()])
 
 
-def made_up_records(count: int) -> np.ndarray:
-    random, pairs = np.random.default_rng(0), count // 2
+def made_up_records(count: int, seed: int | np.random.Generator = 0) -> np.ndarray:
+    random, pairs = np.random.default_rng(seed), count // 2
     rows = np.zeros((pairs, 2), RECORD)
     hosts = np.stack([10 << 24 | random.integers(1, 5000, pairs), 100 << 24 | random.integers(1, 200_000, pairs)], 1)
     ports = np.stack([random.integers(32768, 65536, pairs), random.choice([22, 80, 443], pairs)], 1)
