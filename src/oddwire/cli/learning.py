@@ -37,7 +37,7 @@ def learn(
     """Learn or extend a network's baseline, from its ordinary traffic."""
     from oddwire.outputs.changes import change_lines
     from oddwire.outputs.promises import site_status
-    from oddwire.outputs.terminal import labelled, print_parts
+    from oddwire.outputs.terminal import Labelled, print_parts
 
     with progress_bar() as progress:
         learnt = oddwire.learn(
@@ -50,7 +50,7 @@ def learn(
             progress=progress,
             **options,
         )
-    print_parts(labelled([*site_status(learnt.status), *change_lines(learnt.changes, learnt.status.changes)]))
+    print_parts(Labelled([*site_status(learnt.status), *change_lines(learnt.changes, learnt.status.changes)]))
     if learnt.screened:
         print(f"\nLeft out {counted(len(learnt.screened), 'incident')} that would alert with no baseline:")
         _print_each_sort(learnt.screened)
@@ -70,14 +70,14 @@ def _label(verdict: str, site: Path) -> str:
 def _print_each_sort(incidents: Sequence["oddwire.Incident"], most: int | None = None) -> None:
     """A nightly job is shown once."""
     from oddwire.baseline.likeness import likenesses
-    from oddwire.outputs.terminal import labelled, print_headings, print_parts
+    from oddwire.outputs.terminal import Labelled, print_headings, print_parts
 
     sorts = defaultdict(list)
     for incident in incidents:
         sorts[likenesses(incident.findings[0])[0]].append(incident)
     for first, *others in [*sorts.values()][:most]:
         print_headings([first])
-        print_parts(labelled([("  ", first.summary + f" And {len(others):,} more like it." * bool(others))]))
+        print_parts(Labelled([("  ", first.summary + f" And {len(others):,} more like it." * bool(others))]))
     if most and len(sorts) > most:
         print(f"  and {len(sorts) - most:,} less strange, which oddwire history lists")
 
@@ -105,6 +105,6 @@ def _print_status(result: "oddwire.Status", output_format: Format) -> None:
     else:
         from oddwire.outputs.changes import change_lines
         from oddwire.outputs.promises import lessons, site_status
-        from oddwire.outputs.terminal import labelled, print_parts
+        from oddwire.outputs.terminal import Labelled, print_parts
 
-        print_parts(labelled([*site_status(result), *change_lines(result.changes, result.changes), *lessons(result)]))
+        print_parts(Labelled([*site_status(result), *change_lines(result.changes, result.changes), *lessons(result)]))

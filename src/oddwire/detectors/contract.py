@@ -1,8 +1,10 @@
 """What every detector is: summarise a batch, merge summaries in any order, score the result."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
@@ -11,6 +13,9 @@ from oddwire.records.networks import Networks
 from oddwire.records.tables import FLOW_REVISIONS, TABLES
 
 CROWDING = 8  # a host that fills an eighth of a full summary's room is cut down apart from the others
+MOST_FINDINGS = 5_000  # of one detector
+
+Subject = TypeVar("Subject")
 
 
 def _unchanged(summary: pl.DataFrame, home: Networks) -> pl.DataFrame:
@@ -77,6 +82,8 @@ class Scene:
         """`summaries` holds the reductions whose tables had rows."""
         self.home, self._summaries = home, summaries
         self._prepared: dict[Reduction, pl.DataFrame] = {}
+        self.unexplained = 0
+        """The findings that were past the cap, and so were only counted."""
 
     def __contains__(self, reduction: Reduction) -> bool:
         """Say whether the input had the table at all. What it could not show is no evidence."""
@@ -90,6 +97,11 @@ class Scene:
     def merged(self, reduction: Reduction) -> pl.DataFrame:
         """Give a summary as it is before it is prepared."""
         return self._summaries[reduction] if reduction in self else reduction.of_nothing
+
+    def explained(self, explain: Callable[[Subject], Finding], subjects: Iterable[Subject]) -> Iterator[Finding]:
+        """Make a finding of each subject, given the strongest first, for as long as there is room."""
+        yield from map(explain, islice(rest := iter(subjects), MOST_FINDINGS))
+        self.unexplained += sum(1 for _ in rest)
 
 
 @dataclass(frozen=True)

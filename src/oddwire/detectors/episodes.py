@@ -39,20 +39,21 @@ def each_episode(rows: pl.DataFrame, by: str) -> Iterator[pl.DataFrame]:
 def commonest(values: pl.Series) -> list[Any]:
     """Sample the most frequent values, and among equals the first in order."""
     counts = values.rename("value").value_counts()
-    counts = counts.top_k(SAMPLE_SIZE, by=["count", "value"], reverse=[False, True])
-    return counts.sort("count", "value", descending=[True, False])["value"].to_list()
+    if len(counts) > SAMPLE_SIZE:
+        counts = counts.top_k(SAMPLE_SIZE, by=["count", "value"], reverse=[False, True])
+    return [value for *_, value in sorted((-count, value is not None, value) for value, count in counts.rows())]
 
 
 def finding(rows: pl.DataFrame, *, kind: str, severity: Severity, **explanation: Any) -> Finding:
-    activity = rows.select(*ACTIVITY_KEYS, "flows", "first_seen", "last_seen")
+    activity = rows[[*ACTIVITY_KEYS, "flows", "first_seen", "last_seen"]]
     return Finding(kind=kind, severity=severity, activity=activity, **explanation, **extent_of(activity))
 
 
 def time_taken(rows: pl.DataFrame) -> str:
-    return duration(rows.select(pl.max("last_seen") - pl.min("first_seen")).item())
+    return duration(rows["last_seen"].max() - rows["first_seen"].min())  # type: ignore[arg-type, operator]
 
 
 def picture(points: pl.DataFrame, x_label: str, y_label: str, *, bars: bool = False) -> Picture:
     """Thin out two columns of points, keeping the last."""
-    x, y = points.reverse().gather_every(len(points) // MOST_POINTS + 1).reverse()
+    x, y = points if len(points) < MOST_POINTS else points[:: -(len(points) // MOST_POINTS + 1)].reverse()
     return Picture(x_label, y_label, x.to_list(), y.to_list(), bars)

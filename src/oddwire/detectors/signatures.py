@@ -135,7 +135,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     rows = _weighed(scene)
     for tier in (PRIORITY <= LAST_ALERT, PRIORITY > LAST_ALERT):
         for sort in (~IS_INDICATOR, IS_DOMAIN, ~IS_DOMAIN):  # apart, so that allowing a domain hides no address
-            yield from map(_explain, each_episode(rows.filter(tier, sort), "anchor"))
+            yield from scene.explained(_explain, each_episode(rows.filter(tier, sort), "anchor"))
 
 
 HITS = Reduction(

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Protocol
 
 from oddwire.detectors import DETECTORS
-from oddwire.detectors.contract import Detector, Reduction, Scene, reductions_of
+from oddwire.detectors.contract import MOST_FINDINGS, Detector, Reduction, Scene, reductions_of
 from oddwire.engine.summaries import CARRYING, ONE_SIDED, Summaries
 from oddwire.incidents.campaigns.marking import HANDSHAKES, marked
 from oddwire.incidents.grouping import group
@@ -18,7 +18,6 @@ from oddwire.records.networks import Networks
 from oddwire.records.tables import Batch
 from oddwire.records.wording import listed
 
-MOST_FINDINGS = 5_000  # of one detector
 FEWEST_CONNECTIONS, ONE_SIDED_SHARE = 10, 0.5
 
 
@@ -68,6 +67,7 @@ class Analysis:
     def detect(self, scene: Scene, evicted: Counter[str]) -> list[Finding]:
         able = [detector for detector in self._detectors if any(reduction in scene for reduction in detector.needs)]
         found = [finding for detector in able for finding in _first(detector.score(scene), MOST_FINDINGS, evicted)]
+        evicted["findings"] += scene.unexplained
         for detector in able:
             found = detector.revise(scene, found) if detector.revise else found
         return found

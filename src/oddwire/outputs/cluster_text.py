@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import polars as pl
-from rich.padding import Padding
 from rich.text import Text
 
-from oddwire.outputs.terminal import labelled, print_parts
+from oddwire.outputs.terminal import Labelled, print_parts
 from oddwire.records.wording import counted, listed
 from oddwire.similarity.clustering import ENCRYPTED, PACKED, TOO_SHORT, Clustering
 from oddwire.similarity.scoring import f_measure
@@ -69,9 +68,9 @@ def cards(result: Clustering, most: int, runs: int) -> Iterator[Card]:
 
 
 def print_clustering(result: Clustering) -> None:
-    print_parts(labelled(headlines(result)))
+    print_parts(Labelled(headlines(result)))
     for card in cards(result, MOST_PRINTED, MOST_RUNS):
         shared = [("" if at else "Shared", run) for at, run in enumerate(card.shared or ["no run of any length"])]
-        print_parts("", Text(card.title, "bold"), Padding(labelled([*card.lines, *shared]), (0, 0, 0, 2)))
+        print_parts("", Text(card.title, "bold"), Labelled([*card.lines, *shared], indent=2))
     if (rest := len(result.clusters) - MOST_PRINTED) > 0:
         print(f"\n{counted(rest, 'smaller cluster')} not shown; --format json lists every sample.")

@@ -13,7 +13,7 @@ from oddwire.evaluation.metrics import Evaluation
 from oddwire.features.dataset import Intake
 from oddwire.models.model import Model
 from oddwire.outputs.model_figures import Grid, decimal, grids, headlines, share
-from oddwire.outputs.terminal import labelled, print_parts
+from oddwire.outputs.terminal import Labelled, print_parts
 from oddwire.records.wording import counted, listed
 
 MOST_SUSPECTS = 20
@@ -67,7 +67,7 @@ def print_model(model: Model) -> None:
         lines.append(("Pooled", f"{', '.join(pooled)}: {why}"))
     sizes = zip(model.classes, model.fitted_rows, map(len, model.calibration), strict=True)
     rows = [[name, f"{fitted:,}", f"{held:,}"] for name, fitted, held in sizes]
-    print_parts(labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
+    print_parts(Labelled(lines), "", _table(Grid("", ["Class", "Fitted", "Calibration"], rows)))
     if model.suspects:
         _print_suspects(model.suspects.table())
 
@@ -77,13 +77,13 @@ def _print_suspects(suspects: pl.DataFrame) -> None:
     more = "; oddwire describe MODEL --suspects lists them all" * (len(suspects) > MOST_SUSPECTS)
     rows = [[file, str(row), *names, f"{margin:.2f}"] for file, row, *names, margin in suspects[:MOST_SUSPECTS].rows()]
     table = _table(Grid("", [name.title() for name in suspects.columns], rows))
-    print_parts("", labelled([("Audit", found + more)]), *([table] if rows else []))
+    print_parts("", Labelled([("Audit", found + more)]), *([table] if rows else []))
 
 
 def print_evaluation(result: Evaluation) -> None:
     heading = Text(printable(f"The {result.model} model on {counted(result.rows, 'row')}"), "bold")
     classes, confusion, _ = map(_table, grids(result))
-    print_parts(heading, labelled(headlines(result)), "", classes, "", confusion)
+    print_parts(heading, Labelled(headlines(result)), "", classes, "", confusion)
 
 
 def evaluation_json(result: Evaluation) -> str:

@@ -2,9 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 
-from rich.console import Console, Group, RenderableType
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions, Group, NewLine, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -24,6 +29,8 @@ from oddwire.records.wording import counted
 MOST_CONTEXT = 10  # low and info incidents; JSON has them all
 MOST_ALSO = 4
 MOST_CAMPAIGNS, MOST_STEPS = 10, 12
+INDENT, DIM = 2, Style(dim=True)
+BLANK = NewLine()
 COLOURS = {Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan", Severity.INFO: "blue"}
 
 
@@ -35,13 +42,27 @@ def print_parts(*parts: RenderableType) -> None:
     print("\n".join(line.rstrip(" ") for line in captured.get().splitlines()))
 
 
-def labelled(rows: list[tuple[str, str]]) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="dim", no_wrap=True)
-    table.add_column(overflow="fold")
-    for label, text in rows:
-        table.add_row(label, Text(printable(text)))
-    return table
+@dataclass(frozen=True)
+class Labelled:
+    """Texts that wrap beside their labels. Rich's own table takes milliseconds, and there may be thousands."""
+
+    rows: Sequence[tuple[str, str]]
+    indent: int = 0
+    gap: int = 2
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        margin = max((cell_len(label) for label, _ in self.rows), default=0) + self.gap
+        room = max(options.max_width - self.indent - margin, 1)
+        for label, raw in self.rows:
+            fits = cell_len(text := printable(raw)) <= room
+            lines = [text] if fits else [line.plain for line in Text(text).wrap(console, room, overflow="fold")]
+            for head, line in zip_longest([label], lines, fillvalue=""):
+                yield Segment(" " * self.indent + set_cell_size(head, margin), DIM if head else None)
+                yield Segment(f"{line}\n")
+
+
+def _told(summary: str, details: Sequence[tuple[str, str]]) -> Group:
+    return Group(Labelled([("", summary)], INDENT, gap=0), Labelled(details, INDENT))
 
 
 def _heading(incident: Incident) -> Text:
@@ -73,8 +94,7 @@ def _incident(incident: Incident, scan: Scan | None = None) -> Group:
         ("Incident", f"{incident.id}, {counted(incident.flow_count, 'flow')}"),
         ("Next", next_step(incident, scan) if scan and incident.severity.is_alert else None),
     ]
-    body = Group(Text(printable(incident.summary)), labelled([(label, text) for label, text in details if text]))
-    return Group(_heading(incident), Padding.indent(body, 2), "")
+    return Group(_heading(incident), _told(incident.summary, [(label, text) for label, text in details if text]), BLANK)
 
 
 def _campaign(campaign: Campaign) -> Group:
@@ -90,7 +110,7 @@ def _campaign(campaign: Campaign) -> Group:
     if (untold := len(campaign.steps) - MOST_STEPS) > 0:
         steps.add_row("", Text(f"and {untold:,} more; --format json has them all", "dim"))
     heading = Text.assemble(("CAMPAIGN", f"bold {COLOURS[campaign.severity]}"), "  ", (campaign.summary, "bold"))
-    return Group(heading, Padding.indent(steps, 2), "")
+    return Group(heading, Padding.indent(steps, INDENT), "")
 
 
 def _verdict(scan: Scan) -> tuple[list[Group], str, list[tuple[str, str]]]:
@@ -118,16 +138,15 @@ def print_update(update: Update) -> None:
     if update.news is News.NEW and incident.severity.is_alert:
         print_parts(_incident(incident))
     else:
-        body = [] if update.news is News.WITHDRAWN else [Padding.indent(Text(printable(incident.summary)), 2)]
+        body: list[RenderableType] = [] if update.news is News.WITHDRAWN else [_told(incident.summary, ())]
         if incident.campaign:
             place = place_in_words(incident.campaign, with_reason=True)
-            body.append(Padding.indent(labelled([("Campaign", place)]), 2))
+            body.append(Labelled([("Campaign", place)], INDENT))
         print_parts(Text.assemble((f"{update.news} {incident.id}  ", "dim"), _heading(incident)), *body, "")
 
 
 def print_proposal(incident: Incident, reason: str) -> None:
-    details = labelled([("Why ask", reason), ("Could be", incident.findings[0].could_be)])
-    body = Padding.indent(Group(Text(printable(incident.summary)), details), 2)
+    body = _told(incident.summary, [("Why ask", reason), ("Could be", incident.findings[0].could_be)])
     print_parts(Text.assemble(f"{incident.id}  ", _heading(incident)), body, "")
 
 
@@ -147,8 +166,8 @@ def print_scan(scan: Scan) -> None:
         notes.append(("Allowed", f"{counted(len(scan.allowed), 'incident')}; oddwire history --allowed shows them"))
     if not (read.tables or scan.from_site):
         verdict = f"Nothing to scan in {counted(read.records, 'record')}."
-    print_parts(*shown, Text(verdict, "bold"), labelled([*notes, *rest]))
+    print_parts(*shown, Text(verdict, "bold"), Labelled([*notes, *rest]))
 
 
 def print_inspection(read: Inspection) -> None:
-    print_parts(labelled([*account(read), *_surroundings(read)]))
+    print_parts(Labelled([*account(read), *_surroundings(read)]))

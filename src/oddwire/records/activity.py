@@ -8,24 +8,9 @@ import polars as pl
 from oddwire.records.incidents import Finding
 from oddwire.records.protocols import SCTP, TCP, UDP
 
-
-def _if_only_one(values: pl.Expr) -> pl.Expr:
-    return pl.when(values.n_unique() == 1).then(values.first())
-
-
-HAS_PORTS = pl.col("proto").is_in([TCP, UDP, SCTP])  # ICMP keeps its type in those columns
+PORTED = (TCP, UDP, SCTP)  # ICMP keeps its type in those columns
+HAS_PORTS = pl.col("proto").is_in(PORTED)
 PORT = pl.when(HAS_PORTS).then("port")
-_EXTENT = {
-    "source": _if_only_one(pl.col("source")),
-    "target": _if_only_one(pl.col("target")),
-    "port": _if_only_one(PORT),
-    "proto": _if_only_one(pl.col("proto")),
-    "source_count": pl.col("source").n_unique(),
-    "target_count": pl.col("target").n_unique(),
-    "first_seen": pl.col("first_seen").min(),
-    "last_seen": pl.col("last_seen").max(),
-    "flow_count": pl.col("flows").sum(),
-}
 
 
 def activity_of(findings: Sequence[Finding]) -> pl.DataFrame:
@@ -36,5 +21,15 @@ def activity_of(findings: Sequence[Finding]) -> pl.DataFrame:
 
 
 def extent_of(activity: pl.DataFrame) -> dict[str, Any]:
-    """Return the fields of an `Extent`."""
-    return activity.select(**_EXTENT).row(0, named=True)
+    """Return the fields of an `Extent`. It runs for every finding, and planning a query would take ten times longer."""
+    counts = {name: activity[name].n_unique() for name in ("source", "target", "port", "proto")}
+    extent = {name: activity[name][0] if count == 1 else None for name, count in counts.items()}
+    has_ports = all(proto in PORTED for proto, _ in activity["proto"].value_counts().rows())
+    return extent | {
+        "port": extent["port"] if has_ports else None,
+        "source_count": counts["source"],
+        "target_count": counts["target"],
+        "first_seen": activity["first_seen"].min(),
+        "last_seen": activity["last_seen"].max(),
+        "flow_count": activity["flows"].sum(),
+    }

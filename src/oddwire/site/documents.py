@@ -1,7 +1,8 @@
-"""A finding as it is stored: JSON, and its activity as Parquet. A new field needs a default, for older documents."""
+"""A finding as it is stored: JSON, and its activity as a table. A new field needs a default, for older documents."""
 
 import io
 import json
+import zlib
 from dataclasses import fields
 from datetime import datetime
 
@@ -19,17 +20,22 @@ DAMAGE = (
     *(msgspec.DecodeError, pl.exceptions.PolarsError, pl.exceptions.PanicException),
 )
 """How a changed value shows itself. SQLite keeps no checksums, so it hands such a value over like any other."""
+SMALL_TABLE, PARQUET = 1_000, b"PAR1"
 
 
 def packed(table: pl.DataFrame) -> bytes:
-    table.write_parquet(buffer := io.BytesIO(), statistics=False)
-    return buffer.getvalue()
+    """Parquet costs a millisecond a table, so a small one is Arrow instead, deflated with a checksum."""
+    if len(table) > SMALL_TABLE:
+        table.write_parquet(buffer := io.BytesIO(), statistics=False)
+        return buffer.getvalue()
+    table.write_ipc_stream(buffer := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
+    return zlib.compress(buffer.getvalue(), 1)
 
 
 def unpacked(content: bytes) -> pl.DataFrame:
     try:
-        return pl.read_parquet(content)
-    except (*DAMAGE, OSError):
+        return pl.read_parquet(content) if content[:4] == PARQUET else pl.read_ipc_stream(zlib.decompress(content))
+    except (*DAMAGE, OSError, zlib.error):
         raise OddwireError("a table in the site is damaged") from None
 
 

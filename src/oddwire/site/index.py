@@ -5,13 +5,12 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 import msgspec
-import polars as pl
 
 from oddwire.baseline.likeness import sketch_of
 from oddwire.errors import OddwireError
 from oddwire.incidents.allowing import ENDS, subjects_of
 from oddwire.incidents.campaigns.ties import ties_of
-from oddwire.records.activity import PORT
+from oddwire.records.activity import PORTED
 from oddwire.records.cards import Card, Sketch, extent_fields
 from oddwire.records.incidents import Extent, Finding, Incident, Ruling
 
@@ -63,5 +62,7 @@ def _sketch(finding: Finding) -> Sketch:
     sketch, rows = replace(sketch_of(finding), subjects=subjects_of(finding), ties=ties_of(finding)), finding.activity
     if finding.source and finding.target and finding.port is not None:
         return replace(sketch, hosts=f"{finding.source} {finding.target}")
-    hosts = pl.concat(rows[end].cast(pl.String) for end in ENDS).drop_nulls().unique().str.join(" ").item()
-    return replace(sketch, hosts=hosts, witnesses=tuple(rows[[0, -1]].select(*ENDS, port=PORT).rows()))
+    hosts = {host: None for end in ENDS for host in rows[end].value_counts()[end].to_list() if host}
+    ends = (rows.row(place, named=True) for place in (0, -1))
+    witnesses = ((row["source"], row["target"], row["port"] if row["proto"] in PORTED else None) for row in ends)
+    return replace(sketch, hosts=" ".join(hosts), witnesses=tuple(witnesses))

@@ -120,7 +120,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     gaps = gaps.join(channels, on="channel", how="semi", maintain_order="left")
     rows = pl.concat([minutes, streams], how="diagonal_relaxed")
     yield from suspicion.findings(
-        "beacon", channels, rows, partial(_explain, gaps.partition_by("channel", as_dict=True))
+        scene, "beacon", channels, rows, partial(_explain, gaps.partition_by("channel", as_dict=True))
     )
 
 

@@ -88,11 +88,13 @@ def _keep_calls(summary: pl.DataFrame, room: int) -> pl.DataFrame:
     )
     routes = rows.group_by("route").agg(pl.first("target"), pl.max("notable", "minute"), rows=pl.len())
     routes = routes.with_columns(allowed=pl.col("rows").clip(upper_bound=MINUTES_KEPT_WHEN_FULL))
-    order = [pl.len().over("target").log(4).floor(), ~pl.col("notable"), pl.col("rows") < 4, -pl.col("minute"), "route"]
-    routes = routes.sort(order).filter(pl.col("allowed").cum_sum() <= room)
-    age = (pl.col("minute") + pl.col("notable") * 2**30).rank("ordinal", descending=True).over("route")
-    kept = pl.col("route").is_in(routes["route"].implode()) & (age <= MINUTES_KEPT_WHEN_FULL)
-    return summary.filter(rows.select(kept).to_series())
+    order = 4 * pl.len().over("target").log(4).floor().cast(pl.Int64) + 2 * ~pl.col("notable") + (pl.col("rows") < 4)
+    routes = routes.sort(order * 2**32 - pl.col("minute"), "route").filter(pl.col("allowed").cum_sum() <= room)
+    route, age = pl.col("route"), (pl.col("minute") + pl.col("notable") * 2**30).rank("ordinal", descending=True)
+    # Ranking is slow, and few routes have minutes to lose.
+    busy = routes.filter(pl.col("rows") > MINUTES_KEPT_WHEN_FULL)["route"].implode()
+    old = rows.with_row_index().filter(route.is_in(busy)).filter(age.over(route) > MINUTES_KEPT_WHEN_FULL)["index"]
+    return summary.filter(rows["route"].is_in(routes["route"].implode()).scatter(old, False))
 
 
 def _keep_latest(summary: pl.DataFrame, room: int) -> pl.DataFrame:

@@ -55,7 +55,9 @@ def score(scene: Scene) -> Iterator[Finding]:
     channels = channels.filter(_SENT >= LEAST_UPLOAD, LOPSIDED * pl.col("received") <= _SENT)
     channels = places.from_home(channels).filter(~INSIDE)
     if not channels.is_empty():
-        yield from suspicion.findings("exfiltration", suspicion.weighed(places, channels, SIGNS), calls, _explain)
+        yield from suspicion.findings(
+            scene, "exfiltration", suspicion.weighed(places, channels, SIGNS), calls, _explain
+        )
 
 
 DETECTOR = Detector("exfiltration", (CALLS,), score, suspicion.NAMES)

@@ -77,7 +77,7 @@ def _explain_session(channel: Channel) -> dict[str, Any]:
     }
 
 
-def _sessions(places: Places) -> Iterator[Finding]:
+def _sessions(scene: Scene, places: Places) -> Iterator[Finding]:
     calls = places.calls_where(
         (_LONGEST >= HELD) | _OBEYS | (pl.col("channel_flows") >= RECONNECTIONS) | pl.col("misfit")
     )
@@ -94,7 +94,7 @@ def _sessions(places: Places) -> Iterator[Finding]:
     channels = places.from_home(channels.filter(lasts, ~streams)).filter(~INSIDE | pl.col("obeys"))
     if not channels.is_empty():
         channels = suspicion.weighed(places, channels, SESSION_SIGNS)
-        yield from suspicion.findings("remote_control", channels, calls, _explain_session)
+        yield from suspicion.findings(scene, "remote_control", channels, calls, _explain_session)
 
 
 def _explain_retries(channel: Channel) -> dict[str, Any]:
@@ -107,8 +107,8 @@ def _explain_retries(channel: Channel) -> dict[str, Any]:
     }
 
 
-def _retries(places: Places, attempts: pl.DataFrame) -> Iterator[Finding]:
-    rows = attempts.filter(OUTCOME == FAILED, ~pl.col("at_home"), PROTO.is_in([TCP, UDP]))
+def _retries(scene: Scene, places: Places) -> Iterator[Finding]:
+    rows = scene[ATTEMPTS].filter(OUTCOME == FAILED, ~pl.col("at_home"), PROTO.is_in([TCP, UDP]))
     # A name may rotate through addresses, but its port stays.
     rows = rows.filter(~PORT.is_in(HOUSEKEEPING_PORTS), _FLOWS.sum().over("source", PORT) >= FEWEST_RETRIES)
     if rows.is_empty():
@@ -121,12 +121,12 @@ def _retries(places: Places, attempts: pl.DataFrame) -> Iterator[Finding]:
     channels = places.from_home(channels).with_columns(failing=pl.col("place").n_unique().over("source"))
     if not channels.is_empty():
         channels = suspicion.weighed(places, channels, RETRY_SIGNS)
-        yield from suspicion.findings("remote_control", channels, rows, _explain_retries)
+        yield from suspicion.findings(scene, "remote_control", channels, rows, _explain_retries)
 
 
 def score(scene: Scene) -> list[Finding]:
     places = places_of(scene)
-    return sorted([*_sessions(places), *_retries(places, scene[ATTEMPTS])], key=lambda finding: -finding.strength)
+    return sorted([*_sessions(scene, places), *_retries(scene, places)], key=lambda finding: -finding.strength)
 
 
 DETECTOR = Detector("remote control", (CALLS, ATTEMPTS), score, suspicion.NAMES)

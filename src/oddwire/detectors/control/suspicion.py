@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import polars as pl
 
 from oddwire.detectors.columns import IS_ICMP, PORT, PROTO, SERVICE
+from oddwire.detectors.contract import Scene
 from oddwire.detectors.control import ports
 from oddwire.detectors.control.calls import ANSWERS, HELLOS, REQUESTS
 from oddwire.detectors.control.places import NAME, TARGET, Places
@@ -92,17 +93,18 @@ def weighed(places: Places, channels: pl.DataFrame, signs: Sequence[Sign]) -> pl
 
 
 def findings(
-    kind: str, channels: pl.DataFrame, rows: pl.DataFrame, explain: Callable[[Channel], dict[str, Any]]
+    scene: Scene, kind: str, channels: pl.DataFrame, rows: pl.DataFrame, explain: Callable[[Channel], dict[str, Any]]
 ) -> Iterator[Finding]:
     """`rows` hold each channel's traffic. `explain` gives a summary, a technique, an innocent cause and evidence."""
     rows = rows.join(channels, on="channel", how="semi").with_columns(window=pl.col("first_seen").dt.truncate(WINDOW))
     extent = pl.sum("flows").cast(pl.Int64), *FIRST_AND_LAST
     hours = rows.group_by("channel", *ACTIVITY_KEYS).agg(extent)
     activities = hours.sort("window", "target").partition_by("channel", as_dict=True)
-    for channel in channels.iter_rows(named=True):
+
+    def of_channel(channel: Channel) -> Finding:
         points, activity, told = channel["points"], activities[channel["channel"],], explain(channel)
         told["evidence"] |= {"signs": channel["signs"], "addresses": commonest(activity["target"])}
-        yield finding(
+        return finding(
             activity,
             kind=kind,
             severity=Severity.HIGH if points >= UNMISTAKABLE else Severity.MEDIUM if points >= ALERT else Severity.LOW,
@@ -114,6 +116,8 @@ def findings(
             unmistakable=points >= UNMISTAKABLE,
             **told,
         )
+
+    return scene.explained(of_channel, channels.iter_rows(named=True))
 
 
 def where(channel: Channel) -> str:

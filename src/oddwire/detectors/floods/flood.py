@@ -35,6 +35,8 @@ def _without_busy_servers(rows: pl.DataFrame, connections: pl.DataFrame) -> pl.D
 
 def _without_bystanders(rows: pl.DataFrame) -> pl.DataFrame:
     """Real clients fail too while a flood lasts."""
+    if rows["source"].n_unique() == 1:
+        return rows
     sent = PACKETS.sum().over("source")
     culprits = rows.filter(sent >= BYSTANDER * sent.max())
     named = int(culprits.drop_nulls("source")["packets"].sum())
@@ -42,7 +44,7 @@ def _without_bystanders(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _explain(rows: pl.DataFrame) -> Finding:
-    form, pace, strength = rows.sort("strength", "form").select("form", "pace", "strength").row(-1)
+    form, pace, strength = rows[["form", "pace", "strength"]].sort("strength", "form").row(-1)
     packets, (technique, could_be) = int(rows["packets"].sum()), CAUSES.get(form, OTHER_CAUSE)
     return denial.finding(
         rows,
@@ -68,7 +70,7 @@ def _campaigns(floods: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     alike = defaultdict(list)
     for rows in floods:
         lone = rows["source"][0] if rows["source"].n_unique() == 1 else None
-        alike[lone, rows.sort("strength", "form")["form"][-1]].append(rows)
+        alike[lone, rows[["strength", "form"]].sort("strength", "form")["form"][-1]].append(rows)
     for (source, _), parts in alike.items():
         is_campaign = source and len({rows["target"][0] for rows in parts}) > MOST_VICTIMS_APART
         yield from [pl.concat(parts)] if is_campaign else parts
@@ -78,7 +80,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     if len(rows := scene[SURGES]):
         rows = _without_busy_servers(rows, scene[CONNECTIONS])
         floods = each_episode(rows.with_columns(window=pl.col("minute").dt.truncate(WINDOW)), "target")
-        yield from map(_explain, _campaigns(map(_without_bystanders, floods)))
+        yield from scene.explained(_explain, _campaigns(map(_without_bystanders, floods)))
 
 
 DETECTOR = Detector("packet floods", (SURGES,), score, context=(CONNECTIONS,))

@@ -130,7 +130,7 @@ def score(scene: Scene) -> Iterator[Finding]:
         alone = _too_fast(insistent, ["source", *SERVER], PER_SECOND_ALONE)
         rows = pl.concat([together, alone, _too_long(insistent, scene)]).group_by(insistent.columns).max()
         rows = _without_routine(rows, insistent, scene.home).with_columns(window=pl.col("minute").dt.truncate(WINDOW))
-        yield from map(partial(_explain, scene), each_episode(rows, "target"))
+        yield from scene.explained(partial(_explain, scene), each_episode(rows, "target"))
 
 
 DETECTOR = Detector("HTTP floods", (CONNECTIONS, REQUESTS), score)

@@ -76,7 +76,7 @@ def score(scene: Scene) -> Iterator[Finding]:
         together = OPEN.floor().sum().over("target", "port", "window", "form") / TOGETHER
         strength = pl.max_horizontal(OPEN, together) / pl.col("form").replace_strict(FEWEST_OPEN, return_dtype=pl.Int64)
         rows = rows.with_columns(strength=strength).filter(pl.col("strength") >= 1)
-        yield from map(_explain, each_episode(rows, "target"))
+        yield from scene.explained(_explain, each_episode(rows, "target"))
 
 
 DETECTOR = Detector("slow exhaustion of web servers", (HELD,), score)

@@ -38,8 +38,10 @@ def _named(hosts: pl.Series, noun: str) -> str:
     return hosts[0] or UNNAMED_SERVER if hosts.n_unique() == 1 else counted(hosts.n_unique(), noun)
 
 
-def _usual(rows: pl.DataFrame, tries: pl.DataFrame) -> str | None:
-    others = tries.filter(IS_VERDICT).join(rows, on="target", how="semi", nulls_equal=True)
+def _usual(rows: pl.DataFrame, of_users: pl.DataFrame) -> str | None:
+    if of_users.is_empty():
+        return None
+    others = of_users.join(rows, on="target", how="semi", nulls_equal=True)
     others = others.join(rows, on="source", how="anti").filter((~FAILED).any().over("source"))
     failures, total = others.select(FAILURES, total=TRIES.sum()).row(0)
     return f"those who log in there fail {failures:,} of {total:,} times" if total else None
@@ -55,7 +57,7 @@ def _picture(rows: pl.DataFrame) -> Picture:
     return Picture("", "Tries to log in", ["failed", "others"], list(counts), bars=True)
 
 
-def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
+def _explain(of_users: pl.DataFrame, rows: pl.DataFrame) -> Finding:
     failures, accounts, strength, seen_in, crowd = rows.select(
         FAILURES, ACCOUNTS, pl.max("strength", "seen_in"), pl.col("crowd").all()
     ).row(0)
@@ -76,7 +78,7 @@ def _explain(tries: pl.DataFrame, rows: pl.DataFrame) -> Finding:
         f"{counted(failures, TRIED[seen_in].format(listed(services, len(services))).replace('  ', ' '))} "
         f"{f'as {accounts:,} or more users ' if accounts > 1 else ''}at {_named(rows['target'], 'host')} "
         f"in {time_taken(rows)}; {outcome}.",
-        usual=_usual(rows, tries),
+        usual=_usual(rows, of_users),
         technique="T1110.003" if sprays and not crowd else "T1110.001",
         strength=max(strength, 1.0),
         unmistakable=not crowd and (failures >= UNMISTAKABLE_FAILURES or (seen_in == "logins" and len(break_ins) > 0)),
@@ -113,9 +115,9 @@ def score(scene: Scene) -> Iterator[Finding]:
         anchor=pl.when(at_target).then(pl.col("target").fill_null(UNNAMED_SERVER)).otherwise("source"),
         crowd=pl.col("exposed") & ~GOT_IN.any().over("episode"),
     )
-    explain = partial(_explain, tries)
-    yield from map(explain, each_episode(rows.filter(~pl.col("crowd")), "anchor"))
-    yield from map(explain, rows.filter("crowd").partition_by("anchor"))
+    explain = partial(_explain, tries.filter(IS_VERDICT).filter((~FAILED).any().over("source")))
+    yield from scene.explained(explain, each_episode(rows.filter(~pl.col("crowd")), "anchor"))
+    yield from scene.explained(explain, rows.filter("crowd").partition_by("anchor"))
 
 
 DETECTOR = Detector("password guessing", (VERDICTS, WEB_ANSWERS, SESSIONS), score)

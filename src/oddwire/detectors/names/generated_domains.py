@@ -119,7 +119,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 def score(scene: Scene) -> Iterator[Finding]:
     rows = _searches(scene)
-    return map(_explain, each_episode(rows, "source") if len(rows) else ())
+    return scene.explained(_explain, each_episode(rows, "source") if len(rows) else ())
 
 
 DETECTOR = Detector("generated domain names", (BARE_DOMAINS,), score)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 
 import polars as pl
 
@@ -160,7 +161,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     if len(rows := sweeps(summary)):
         most = attempts.most_failures(summary, rows, PROBE, "target")
         usual = f"no other host fails to reach more than {counted(most, 'address')} in one way" if most else None
-        yield from (_explain(usual, episode) for episode in each_episode(rows, "source"))
+        yield from scene.explained(partial(_explain, usual), each_episode(rows, "source"))
 
 
 DETECTOR = Detector("host sweeps", (attempts.ATTEMPTS,), score, context=(SURGES,))

@@ -1,6 +1,7 @@
 """One source tries many ports of one host, and most lead nowhere."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
@@ -86,7 +87,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     if len(rows := scans(summary)):
         most = attempts.most_failures(summary, rows, PAIR, "port")
         usual = f"no other host fails on more than {counted(most, 'port')} of any host" if most else None
-        yield from (_explain(usual, episode) for episode in each_episode(rows, "source"))
+        yield from scene.explained(partial(_explain, usual), each_episode(rows, "source"))
 
 
 DETECTOR = Detector("port scans", (attempts.ATTEMPTS,), score, context=(SURGES,))

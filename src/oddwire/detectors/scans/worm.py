@@ -93,10 +93,13 @@ def score(scene: Scene) -> Iterator[Finding]:
         return
     links = _infections(rows).with_columns(window=BEGAN).rename({"episode": "host_episode"})
     links = with_episodes(links, ["port"]).filter(pl.len().over("episode") >= FEWEST_INFECTIONS)
+    if links.is_empty():
+        return
+    sweeps = host_sweep.sweeps(scene[attempts.ATTEMPTS])
     for outbreak in links.partition_by("episode"):
         members = pl.concat([outbreak["host_episode"], outbreak["parent_episode"]])
         spread = rows.filter(pl.col("episode").is_in(members.implode()))
-        yield _explain(outbreak.sort(BEGAN, "host"), spread, host_sweep.sweeps(scene[attempts.ATTEMPTS]))
+        yield _explain(outbreak.sort(BEGAN, "host"), spread, sweeps)
 
 
 DETECTOR = Detector("worms", (attempts.ATTEMPTS,), score)

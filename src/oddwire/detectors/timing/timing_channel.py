@@ -90,7 +90,7 @@ def score(scene: Scene) -> Iterator[Finding]:
     rows = rows.with_columns(total=total, odd=odd)
     alerts = pl.col("total") >= NEEDED
     rows = rows.filter(alerts | ((pl.col("odd") >= FEWEST_ODD_BLOCKS) & IS_ODD & ~alerts.any().over("episode")))
-    yield from map(_explain, rows.sort("total", "episode", descending=True).partition_by("episode"))
+    yield from scene.explained(_explain, rows.sort("total", "episode", descending=True).partition_by("episode"))
 
 
 # A capture with no long flow has no such rows, which is no blind spot.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Group:
     slot: int
     strength: float
 
-    @property
+    @cached_property
     def members(self) -> set[str]:
         return {*self.rows["source"]}
 

@@ -65,7 +65,7 @@ def _explain(rows: pl.DataFrame) -> Finding:
 
 def score(scene: Scene) -> Iterator[Finding]:
     rows = _channels(scene)
-    return map(_explain, each_episode(rows, "episode") if len(rows) else ())
+    return scene.explained(_explain, each_episode(rows, "episode") if len(rows) else ())
 
 
 DETECTOR = Detector("data smuggled in URLs", (REQUESTS,), score)

@@ -102,8 +102,8 @@ def score(scene: Scene) -> Iterator[Finding]:
     if scene[REQUESTS].filter(IS_HOSTILE).is_empty():
         return
     rows, alerts = _weighed(scene), pl.col("strength") >= 1
-    yield from map(_explain_attack, each_episode(rows.filter(alerts), "episode"))
-    yield from map(_explain_probing, rows.filter(~alerts, "probe").partition_by("target"))
+    yield from scene.explained(_explain_attack, each_episode(rows.filter(alerts), "episode"))
+    yield from scene.explained(_explain_probing, rows.filter(~alerts, "probe").partition_by("target"))
 
 
 DETECTOR = Detector("web attacks", (REQUESTS,), score)
