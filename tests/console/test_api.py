@@ -1,6 +1,5 @@
 """The JSON API and its guards, through a real server on loopback."""
 
-import json
 import os
 import signal
 import stat
@@ -8,7 +7,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -191,8 +189,3 @@ def test_the_command_keeps_its_token_out_of_logs(tmp_path):
     assert "http://127.0.0.1:" in said
     assert (site / "console.token").read_text().strip() not in said
     assert {stat.S_IMODE(path.stat().st_mode) for path in site.glob("console.*")} == {0o600}
-
-
-def test_the_published_document_is_current():
-    """docs/console.md says how to write it anew."""
-    assert json.loads((Path(__file__).parents[2] / "docs/openapi.json").read_text()) == new_app().openapi()

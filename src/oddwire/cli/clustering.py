@@ -23,10 +23,16 @@ def cluster(
     ] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "upgma",
     threshold: Annotated[
-        float | None, typer.Option(help="How far apart alike samples may be, from 0 to 1. By default it is chosen.")
+        float | None,
+        typer.Option(
+            metavar="DISTANCE", help="How far apart alike samples may be, from 0 to 1. By default it is chosen."
+        ),
     ] = None,
     kind: Annotated[
-        str | None, typer.Option(help="streams, requests, files, traces, lines or reports, if not as recognised.")
+        str | None,
+        typer.Option(
+            "--kind", metavar="KIND", help="streams, requests, files, traces, lines or reports, if not as recognised."
+        ),
     ] = None,
     labels: Annotated[
         str | None, typer.Option(metavar="FILE", help="Labels, from which to choose the threshold.")

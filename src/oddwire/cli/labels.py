@@ -21,7 +21,7 @@ commands = typer.Typer()
 def label(
     site: SiteFolder,
     incident: IncidentId = None,
-    verdict: Annotated[str | None, typer.Argument(metavar="[benign|attack]")] = None,
+    verdict: Annotated[str | None, typer.Argument(metavar="[benign|attack]", help="Your verdict.")] = None,
     benign: Annotated[bool, typer.Option("--benign", help="It is harmless.")] = False,
     attack: Annotated[bool, typer.Option("--attack", help="It is an attack.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the incident's latest verdict.")] = False,

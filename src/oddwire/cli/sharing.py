@@ -37,7 +37,10 @@ def export(
 
 
 @commands.command("import")
-def import_(site: SiteFolder, bundles: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
+def import_(
+    site: SiteFolder,
+    bundles: Annotated[list[Path], typer.Argument(metavar="FILE...", help="What your peers exported.")],
+) -> None:
     """Take each peer's bundle in place of its last one."""
     refusals = []
     for bundle in bundles:  # one peer's bad file must not hold up the others

@@ -20,20 +20,25 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     """Every part of the scope that is given must match."""
 
     kind: str | None = None
+    """Findings of that kind."""
     host: str | None = None
     """An address at either end."""
     network: str | None = None
-    """A network at either end."""
+    """A network at either end, no wider than /8."""
     source: str | None = None
+    """The same at the source. Allowing a scanner as the source still reports scans of it."""
     target: str | None = None
+    """The same at the target."""
     domain: str | None = None
-    """Covers its subdomains."""
+    """It and its subdomains, where a finding is about names."""
     sid: int | None = None
-    """Of a rule."""
+    """Hits of that rule."""
     port: int | None = None
+    """The target's port."""
     reason: str
+    """For whoever reads the list next."""
     expires: date | None = None
-    """Its last day, in UTC."""
+    """Its last day, in UTC and by the clock, not by the traffic's time. Without one it holds for good."""
 
     def __post_init__(self) -> None:
         if self.kind is not None:

@@ -27,9 +27,11 @@ class Port(NamedTuple):
 
 class Decoys(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     addresses: tuple[str, ...] = ()
+    """A list of addresses and networks."""
     ports: tuple[int | str, ...] = ()
+    """A list such as `[23, "161/udp", "192.168.0.10:2222"]`. With no address, a port is on every home host."""
     names: tuple[str, ...] = ()
-    """Each with its subdomains."""
+    """A list of names, each with its subdomains."""
 
     def __post_init__(self) -> None:
         if len(self.addresses) + len(self.ports) + len(self.names) > MOST_DECOYS:

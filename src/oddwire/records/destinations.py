@@ -17,12 +17,19 @@ LONGEST_BLOCK = 7 * 24 * 60  # minutes
 
 class Destination(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     file: str | None = None
+    """A relative path starts at the site. Its folder must exist."""
     syslog: str | None = None
+    """A datagram socket such as `/dev/log`, or `udp://HOST[:PORT]` or `tcp://HOST[:PORT]`."""
     webhook: str | None = None
+    """An HTTP or HTTPS address."""
     command: tuple[str, ...] | None = None
+    """A list of a program and its arguments. A relative path starts at the site."""
     headers: dict[str, str] = msgspec.field(default_factory=dict)
+    """A table of texts, for a webhook."""
     least_severity: Severity = Severity.MEDIUM
+    """An incident is first told when it reaches this. From then on it is followed, through a downgrade too."""
     timeout_seconds: float = 10
+    """For a connection, an answer or a command."""
 
     def __post_init__(self) -> None:
         if sum(bool(getattr(self, way)) for way in WAYS) != 1:
@@ -43,12 +50,19 @@ class Destination(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
 
 class Blocking(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     enabled: bool = False
+    """Whether to block."""
     dry_run: bool = False
+    """Say on standard error what would be blocked, and leave the firewall alone, whatever `enabled` says."""
     minutes: float = 60
+    """From the address's last part in the incident, so old logs block nobody. An hour keeps a mistake cheap."""
     least_severity: Severity = Severity.MEDIUM
+    """Or `high`."""
     home_hosts: bool = False
+    """Also block home hosts that attack others."""
     never: tuple[str, ...] = ()
+    """A list of addresses and networks to spare: routers, proxies, load balancers, and where you log in from."""
     most: int = 1000
+    """Addresses at once. Beyond it earlier blocks stay, and the health check fails."""
 
     def __post_init__(self) -> None:
         Networks.parse(self.never)

@@ -24,6 +24,7 @@ def detector_names(names: Iterable[str]) -> tuple[str, ...]:
 
 class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     networks: tuple[str, ...]
+    """A list of addresses and networks. A host is in the first group that holds it."""
     false_alarms_per_day: float | None = None
     """Its own part of the site's budget. Groups without one share the rest, by their size."""
 

@@ -85,21 +85,37 @@ detect = []
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     home_networks: tuple[str, ...] = ()
+    """A list of your own networks, as `--home-net`. While it is empty they are inferred."""
     home_domains: tuple[str, ...] = ()
+    """A list of your own domains, which `share` neither tells to peers nor believes of them."""
     timezone: str = LogSettings.timezone
+    """The zone of log times that name none, as `--timezone`, and of the site's weekly rhythm."""
     detect: tuple[str, ...] = ()
+    """A list of opt-in detectors, as `--detect`."""
     rules: tuple[str, ...] = ()
+    """A list of files or folders, as `--rules`. A relative path starts at the site."""
     indicators: tuple[str, ...] = ()
+    """The same for `--indicators`."""
     rule_variables: dict[str, str] = msgspec.field(default_factory=dict)
+    """A table of texts, as `--rule-var`."""
     false_alarms_per_day: float = DEFAULT_BUDGET
+    """The budget, as `--false-alarms-per-day`."""
     history_days: Annotated[float, msgspec.Meta(ge=0)] = 30
+    """Of flows to keep, counted back from the traffic being read, or from the clock if that is earlier."""
     history_gigabytes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 5
+    """Past it, the oldest flows go. With either at 0 no more are stored."""
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
+    """Hosts that are judged among themselves. Others are grouped by their behaviour."""
     decoys: Decoys = msgspec.field(default_factory=Decoys)
+    """What nothing legitimate touches."""
     peers: dict[str, str] = msgspec.field(default_factory=dict)
+    """A table of the sites whose warnings count here: each name, with what `share key` prints there."""
     allow: tuple[Allowance, ...] = ()
+    """An entry of the allow-list. Every part of its scope that is given must match."""
     destinations: dict[Annotated[str, msgspec.Meta(min_length=1)], Destination] = msgspec.field(default_factory=dict)
+    """Where `watch` sends alerts. Each has exactly one of `file`, `syslog`, `webhook` and `command`."""
     blocking: Blocking = msgspec.field(default_factory=Blocking)
+    """Whether and how `watch` blocks attackers, through nftables."""
 
     def __post_init__(self) -> None:
         Networks.parse(self.home_networks)
