@@ -5,6 +5,7 @@ import inspect
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import get_args, get_origin
@@ -68,6 +69,7 @@ def command_reference() -> Iterator[str]:
     yield table(header, (shared[name] for name in sorted(shared)))
 
 
+@cache
 def meanings(struct: type) -> dict[str, str]:
     """A field's meaning is the string below it, which Python does not keep."""
     return {

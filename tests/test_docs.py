@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+ODDWIRE = typer.main.get_command(app)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -61,7 +62,7 @@ def test_every_benchmark_is_among_the_figures():
 
 
 def command_of(words):
-    command = typer.main.get_command(app)
+    command = ODDWIRE
     while words and not words[0].startswith("-") and hasattr(command, "commands"):
         command, words = command.commands[words[0]], words[1:]
     return command, words
