@@ -22,6 +22,10 @@ from oddwire.site.health import last_health
 from oddwire.synthetic.network import Network
 
 
+def alerts_in(site: str) -> int:
+    return len(oddwire.overview(site).alerts)
+
+
 def speed(arguments: argparse.Namespace) -> None:
     for capture in map(Path.resolve, arguments.captures):
         commands: dict[str, Command] = {
@@ -57,7 +61,7 @@ def week(arguments: argparse.Namespace) -> None:
                 now, peak = (int(re.findall(rf"{name}:\s*(\d+)", status)[0]) // 1024 for name in ("VmRSS", "VmHWM"))
                 memory = f"{now:5} MB, peak {peak:5} MB"
                 print(f"day {day + 1:2}{len(flows):10,} flows{memory}  round {health.round_seconds:.2f} s", flush=True)
-        print(health.learning, f"{len(oddwire.history(folder).alerts)} alerts.")
+        print(health.learning, f"{alerts_in(folder)} alerts.")
 
 
 def scenarios(arguments: argparse.Namespace) -> None:
@@ -65,7 +69,7 @@ def scenarios(arguments: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as site:
             told = [*oddwire.watch(scenario, site=site, once=True, batch_records=1)]
             raised = {update.incident.id for update in told if update.incident.severity.is_alert}
-            kept, scanned = len(oddwire.history(site).alerts), len(oddwire.scan(scenario).alerts)
+            kept, scanned = alerts_in(site), len(oddwire.scan(scenario).alerts)
             print(f"{scenario.name:20}{len(told):5} updates{len(raised):4} raised{kept:4} kept{scanned:4} in a scan")
 
 
