@@ -14,6 +14,7 @@ from oddwire.cli.sites import SiteFolder
 from oddwire.records.settings import BATCH_RECORDS, BATCH_SECONDS
 
 commands = typer.Typer()
+M_ARENA_MAX = -8  # from malloc.h
 
 
 class WatchFormat(StrEnum):
@@ -55,6 +56,7 @@ def watch(
     """Run a live sensor, and print each new or updated incident."""
     from oddwire.outputs.updates import print_updates
 
+    _share_one_heap()
     updates = oddwire.watch(
         inputs or (),
         site=site,
@@ -71,6 +73,15 @@ def watch(
     )
     with closing(updates):
         print_updates(updates, output_format)
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, which keep what is freed. In a fortnight that doubles the memory."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _stop_on_signal() -> Event:
