@@ -5,9 +5,12 @@ import gzip
 import io
 import shutil
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -25,6 +28,7 @@ from oddwire.matching.matcher import RuleMatcher
 from oddwire.packets.meter import Meter
 from oddwire.readers import archives
 from oddwire.readers.labelled import tables
+from oddwire.site.folder import Site
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddwire.OddwireWarning")
 
@@ -139,3 +143,11 @@ def test_a_site_with_a_damaged_value_is_refused(tmp_path, change):
         database.execute(change)
     with pytest.raises(OddwireError, match="damaged"):
         oddwire.status(site)
+
+
+def test_a_site_that_a_full_disk_cut_short_gets_its_settings_later(tmp_path):
+    resource = pytest.importorskip("resource")
+    command = [sys.executable, "-B", "-c", "import sys, oddwire; oddwire.public_key(sys.argv[1])", tmp_path]
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+    assert b"cannot keep a site" in subprocess.run(command, preexec_fn=no_room, capture_output=True).stderr
+    assert "home_networks" in Site(tmp_path, create=True).settings_file.read_text()

@@ -6,12 +6,15 @@ import sqlite3
 import warnings
 import zipfile
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 from features.test_reading import SPELLINGS
 from fuzz import mutating
 from models.test_files import KEPT, members
+from readers.test_flow_tables import BINETFLOW
 from readers.test_samples import STRACE
 
 import oddwire
@@ -98,4 +101,28 @@ def sites(random, folder):
     return 1
 
 
-CASES = {tables: 4, samples: 2, models: 3, sites: 1}
+@cache
+def _watched():
+    """The files that a sensor leaves."""
+    with TemporaryDirectory() as name:
+        (log := Path(name, "log")).write_text(BINETFLOW)
+        for _ in oddwire.watch(log, site=(site := Path(name, "site")), once=True):
+            pass
+        return {path.relative_to(site): path.read_bytes() for path in sorted(site.rglob("*")) if path.is_file()}
+
+
+def sensors(random, folder):
+    """Its history or its journal is damaged."""
+    for name, content in _watched().items():
+        (path := folder / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    if random.random() < 0.8:
+        path = random.choice(sorted(folder.rglob("*.parquet")))
+        path.write_bytes(mutating.of_bytes(random, path.read_bytes()))
+        return len(oddwire.search(folder / "site"))
+    _change_a_cell(random, folder / "site" / "sensor.db")
+    (folder / "log").write_text(BINETFLOW)
+    return len([*oddwire.watch(folder / "log", site=folder / "site", once=True)])
+
+
+CASES = {tables: 8, samples: 4, models: 6, sites: 2, sensors: 1}

@@ -13,7 +13,7 @@ import oddwire
 from oddwire.records.tables import FLOWS
 from oddwire.site.folder import Site
 from oddwire.site.history import room, upkeep
-from oddwire.site.history.parts import all_parts, folder_of
+from oddwire.site.history.parts import STORED, all_parts, folder_of
 from oddwire.site.history.reader import History
 from oddwire.site.history.writer import DAMAGED, NOT_KEPT, HistoryWriter
 
@@ -199,6 +199,20 @@ def test_a_damaged_file_is_named_and_a_merge_drops_it(site):
             break
     writer.close()
     assert (writer.lost, kept(site)) == ({DAMAGED: 1}, [*range(2, number + 1)])
+
+
+def test_no_changed_bit_stops_a_search_or_a_merge(site):
+    write(site, flows([1]))
+    whole, refusals = (part := all_parts(folder_of(site))[0]).path.read_bytes(), 0
+    for at in range(0, len(whole), 29):
+        part.path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
+        try:
+            kept(site)
+        except oddwire.OddwireError:
+            refusals += 1
+        tables, lost = upkeep._read([part])
+        assert [table.schema for table in tables] == [STORED] * (1 - lost)
+    assert refusals
 
 
 def test_inputs_may_overlap_or_be_read_again(site):

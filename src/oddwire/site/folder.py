@@ -46,5 +46,11 @@ class Site:
 
 
 def _create(path: Path, text: str) -> None:
-    with suppress(FileExistsError), os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(text.encode())
+    with suppress(FileExistsError):
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(text.encode())
+        except OSError:  # the disk is full, and an empty file would stay empty
+            path.unlink()
+            raise

@@ -28,7 +28,7 @@ def parquet_table(source: Input, reading: Reading) -> Iterator[Table]:
         path = source.path
         if not (path and source.size is not None and _is_plain(path)):  # Parquet is read from its end
             path = Path(stack.enter_context(TemporaryDirectory()), "table")
-            with reading.open(source) as stream, path.open("wb") as copy:
+            with _reported(), reading.open(source) as stream, path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
         with _reported():
             table = pl.scan_parquet(stack.enter_context(path.open("rb")))

@@ -26,6 +26,7 @@ ROLL_UPS = ("peers", "hours")
 ROW_GROUP = 1 << 14  # the least that a query must read
 QUICK_ROW_GROUP = 1 << 16  # for new flows, since it is written faster
 SECOND = timedelta(seconds=1)
+UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)  # one changed bit may give any of them
 NAME = re.compile(rf"({LIVE}|{SCANNED}|{OPEN})((?:_-?\d+){{7}})\.parquet")
 
 
@@ -135,6 +136,13 @@ def save(path: Path, content: bytes) -> None:
 
 def scan(paths: list[Path], file_column: str | None = None) -> pl.LazyFrame:
     return pl.scan_parquet(paths, glob=False, hive_partitioning=False, include_file_paths=file_column)
+
+
+def read_whole(part: Part) -> pl.DataFrame:
+    rows = scan([part.path]).collect()
+    if any(rows.schema.get(name) != dtype for name, dtype in STORED.items()):
+        raise pl.exceptions.SchemaError("a column is not as it was stored")
+    return rows
 
 
 def _names(folder: Path) -> set[str]:

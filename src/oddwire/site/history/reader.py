@@ -19,6 +19,7 @@ from oddwire.site.history.parts import (
     OPEN,
     SECOND,
     STORED,
+    UNREADABLE,
     Part,
     all_parts,
     folder_of,
@@ -93,7 +94,7 @@ class History:
             parts = standing(all_parts(self._folder))
             try:
                 return answer([part for part in parts if part.rows and query.touches(part)])
-            except (OSError, pl.exceptions.ComputeError) as error:
+            except (OSError, *UNREADABLE) as error:
                 why = str(error).partition("\n")[0]
                 if parts == standing(all_parts(self._folder)):  # else a merge took a file away
                     break
@@ -123,7 +124,7 @@ def _of_busiest(rows: pl.DataFrame, limit: int) -> tuple[pl.DataFrame, int]:
 def _is_damaged(path: Path) -> bool:
     try:
         scan([path]).collect()
-    except (OSError, pl.exceptions.ComputeError) as error:
+    except (OSError, *UNREADABLE) as error:
         return not isinstance(error, OSError)
     return False
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from oddwire.site.history.parts import IDENTITY, Part, scan
+from oddwire.site.history.parts import IDENTITY, UNREADABLE, Part, scan
 
 
 class Repeats:
@@ -24,5 +24,5 @@ class Repeats:
 def _identities(part: Part) -> pl.Series:
     try:
         return scan([part.path]).select(IDENTITY).collect().hash_rows()
-    except (FileNotFoundError, pl.exceptions.ComputeError):
+    except (FileNotFoundError, *UNREADABLE):
         return pl.Series(dtype=pl.UInt64)

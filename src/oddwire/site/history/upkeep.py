@@ -8,12 +8,13 @@ from oddwire.site.history.parts import (
     LIVE,
     ROLL_UPS,
     SCANNED,
+    UNREADABLE,
     Part,
     all_parts,
     describe,
     encoded,
     of_series,
-    scan,
+    read_whole,
     standing,
 )
 from oddwire.site.history.rollups import rolled_up
@@ -82,10 +83,10 @@ def _read(parts: list[Part]) -> tuple[list[pl.DataFrame], int]:
     tables, lost = [], 0
     for part in parts:
         try:
-            tables.append(scan([part.path]).collect())
+            tables.append(read_whole(part))
         except FileNotFoundError:  # it has expired meanwhile
             continue
-        except pl.exceptions.ComputeError:
+        except UNREADABLE:
             part.remove()
             lost += part.rows
     return tables, lost

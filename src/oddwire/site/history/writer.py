@@ -17,6 +17,7 @@ from oddwire.site.history.parts import (
     QUICK_ROW_GROUP,
     SCANNED,
     STORED,
+    UNREADABLE,
     Part,
     all_parts,
     describe,
@@ -24,7 +25,7 @@ from oddwire.site.history.parts import (
     middle,
     next_serial,
     of_series,
-    scan,
+    read_whole,
     seconds,
     standing,
     storable,
@@ -60,8 +61,8 @@ class HistoryWriter:
             for part in takewhile(lambda part: part.flush > number, reversed(series)):
                 part.remove()
         for part in of_series(all_parts(self._room.folder), OPEN)[-1:]:
-            with suppress(pl.exceptions.ComputeError):
-                self._unfinished = Unfinished(scan([part.path]).collect())
+            with suppress(*UNREADABLE):
+                self._unfinished = Unfinished(read_whole(part))
         self._room.sweep()
 
     def add(self, flows: pl.DataFrame) -> None:
