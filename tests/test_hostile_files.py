@@ -16,6 +16,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import xlsxwriter
+from fuzz.captures import YEAR_2200, YEAR_10000, attacks_at
 from fuzz.logs import flows_with_attacks
 from logfiles import read
 from readers.test_flow_tables import USUAL
@@ -100,6 +101,13 @@ def test_the_longest_and_largest_flows_are_scanned(save, number):
     sizes = pl.col("^(src|dst)_(packets|bytes|payload_bytes)$") * 0 + number
     flows.with_columns(sizes, end=datetime(2199, 1, 1, tzinfo=UTC)).write_parquet(path := save(""))
     assert oddwire.scan(path).inspection.used == len(flows)
+
+
+@pytest.mark.parametrize("second", [-5000, YEAR_2200 - 5000, YEAR_10000 - 5000])
+def test_a_capture_is_scanned_whatever_its_clock_says(save, second):
+    scan = oddwire.scan(save(attacks_at(second)))
+    assert scan.alerts
+    assert any("the time of" in spot for spot in scan.inspection.blind_spots)
 
 
 def test_a_refused_capture_leaves_no_tables_for_the_collector(save, request):

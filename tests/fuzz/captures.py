@@ -9,8 +9,10 @@ from fuzz import checks, mutating
 from packets import test_application as application
 
 from oddwire.synthetic import frames
-from oddwire.synthetic.traffic import START, pcap
+from oddwire.synthetic.demo import ATTACKS
+from oddwire.synthetic.traffic import START, Traffic, pcap
 
+YEAR_2200, YEAR_10000 = 7_258_118_400, 253_402_300_800
 EXCHANGES = 2000  # of about ten frames each
 RULES = Path(__file__).parents[1] / "matching" / "keywords.rules"
 RAW_IP, WRAPPED = 101, [*wire.WRAPPED.values(), (1, frames.arp(wire.CLIENT, wire.SERVER)), (101, wire.INNER6)]
@@ -100,4 +102,22 @@ def containers(random, folder):
     return checks.read(random, path)
 
 
-CASES = {packets: 1, containers: 8}
+def attacks_at(*seconds):
+    """The demo's attacks, by interfaces whose clocks start at these seconds and that take turns."""
+    traffic = Traffic()
+    for attack in ATTACKS:
+        attack(traffic)
+    blocks = (
+        wire.packet_block(frame, round((time - START) * 10**6), turn * len(seconds) // len(traffic.records))
+        for turn, (time, frame) in enumerate(sorted(traffic.records))
+    )
+    return b"".join([wire.section(), *(wire.interface(offset=second) for second in seconds), *blocks])
+
+
+def clocks(random, folder):
+    starts = (0, -5000, START, 2**31, 2**32, *(end - random.randrange(12_000) for end in (YEAR_2200, YEAR_10000)))
+    (path := folder / "input").write_bytes(attacks_at(*random.choices(starts, k=random.randint(1, 3))))
+    return checks.read(random, path, scans=1, **checks.some_outputs(random, folder))
+
+
+CASES = {packets: 2, containers: 8, clocks: 1}

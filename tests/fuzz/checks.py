@@ -14,3 +14,7 @@ def read(random, path, scans=0.3, **options):
     assert account.records == account.used + sum(account.skipped.values())
     assert min([account.used, *account.skipped.values()]) >= 0
     return account.records
+
+
+def some_outputs(random, folder):
+    return random.choice(({}, {}, {"site": folder / "site"}, {"report": folder / "report.html"}))

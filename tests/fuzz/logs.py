@@ -83,8 +83,7 @@ def wild_values(random, folder):
         chosen = pl.int_range(pl.len()) % random.choice((1, 2, 7, 50)) == 0
         flows = flows.with_columns(pl.when(chosen).then(value).otherwise(name).alias(name))
     flows.write_parquet(path := folder / "input")
-    outputs = random.choice(({}, {}, {"site": folder / "site"}, {"report": folder / "report.html"}))
-    return checks.read(random, path, scans=1, **outputs)
+    return checks.read(random, path, scans=1, **checks.some_outputs(random, folder))
 
 
 CASES = {lines: 30, own_files: 3, wild_values: 1}

@@ -9,7 +9,7 @@ from oddwire.packets.memory import Bytes, Record, Records, be16, be32, le16, le3
 LONGEST_FRAME = 1 << 20  # twice the largest that Linux's BIG TCP hands to a capture
 LONGEST_BLOCK = 16 << 20  # as in libpcap
 MOST_INTERFACES = 1 << 16
-LAST_SECOND = 253_402_300_799  # of the year 9999
+LAST_SECOND = 7_258_118_399  # of the year 2199, as for logs; it leaves room to reckon with times
 BROKEN_BLOCK = -1  # in place of a link type
 
 PCAP_MICROSECONDS, PCAP_NANOSECONDS, PCAP_MODIFIED = 0xA1B2C3D4, 0xA1B23C4D, 0xA1B2CD34
