@@ -60,7 +60,7 @@ STEPS = (
 def transaction(path: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
     """All that is done within happens whole or not at all. Writers take turns, and readers wait for no one."""
     try:
-        with closing(sqlite3.connect(path, SECONDS_TO_WAIT, isolation_level=None)) as database, database:
+        with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT, isolation_level=None)) as database, database:
             if _version(database, path) < len(STEPS):
                 _upgrade(database, path)
             with suppress(sqlite3.OperationalError):  # the switch does not wait its turn, so the next one makes it
