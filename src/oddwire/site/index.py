@@ -1,8 +1,10 @@
 """A card for each standing incident. Cards know nothing of verdicts or the allow-list, so only the store writes."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
+from typing import TypeVar
 
 import msgspec
 
@@ -14,8 +16,25 @@ from oddwire.records.activity import PORTED
 from oddwire.records.cards import Card, Sketch, extent_fields
 from oddwire.records.incidents import Extent, Finding, Incident, Ruling
 
+Read = TypeVar("Read")
+
+
+class TiedFinding(msgspec.Struct):
+    ties: tuple[tuple[str, str], ...] = ()
+
+
+class TiedCard(msgspec.Struct):
+    """A card's ties alone, which are far quicker to read."""
+
+    findings: tuple[TiedFinding, ...]
+
+    def values(self) -> list[str]:
+        return [value for finding in self.findings for _, value in finding.ties]
+
+
 _encode = msgspec.msgpack.Encoder(enc_hook=float).encode  # NumPy's floats
 _decode = msgspec.msgpack.Decoder(Card).decode
+_decode_ties = msgspec.msgpack.Decoder(TiedCard).decode
 
 
 class Index:
@@ -33,10 +52,29 @@ class Index:
         """Rises with each change."""
         return int(self._database.execute("SELECT coalesce(max(revision), 0) FROM cards").fetchone()[0])
 
-    def since(self, revision: int) -> dict[str, Card | None]:
+    def since(self, revision: int, only: Collection[str] | None = None) -> dict[str, Card | None]:
+        return self._read(_decode, revision, only)
+
+    def tied_to(self, names: Iterable[str]) -> set[str]:
+        """Give these incidents and all that a chain of ties leads to, whatever verdicts and the allow-list say."""
+        cards, holders = self._read(_decode_ties), defaultdict(list)
+        values = {name: card.values() for name, card in cards.items() if card}
+        for name, own in values.items():
+            for value in own:
+                holders[value].append(name)
+        reached, waiting = set(), [*names]
+        while waiting:
+            if (name := waiting.pop()) not in reached:
+                reached.add(name)
+                waiting += (other for value in values.get(name, ()) for other in holders.pop(value, ()))
+        return reached
+
+    def _read(
+        self, decode: Callable[[bytes], Read], revision: int = 0, only: Collection[str] | None = None
+    ) -> dict[str, Read | None]:
         rows = self._database.execute("SELECT incident, card FROM cards WHERE revision > ?", [revision])
         try:
-            return {name: _decode(card) if card else None for name, card in rows}
+            return {name: decode(card) if card else None for name, card in rows if only is None or name in only}
         except msgspec.DecodeError:
             raise OddwireError("the site's index of incidents is damaged") from None
 

@@ -18,7 +18,8 @@ from oddwire.site.store import Store
 
 
 class Queue:
-    def __init__(self) -> None:
+    def __init__(self, only: Collection[str] | None = None) -> None:
+        self._only = only
         self.cards: dict[str, Card] = {}
         """As they were found."""
         self.unhidden: dict[str, Card] = {}
@@ -32,7 +33,7 @@ class Queue:
     def refresh(self, database: Connection, allow: Iterable[Allowance], verdicts: Sequence[Verdict] = ()) -> set[str]:
         """Catch up with the site, and return the ids of the incidents that may have changed."""
         index, store = Index(database), Store(database)
-        entries, changed = [entry for entry in allow if not entry.expired], index.since(self._revision)
+        entries, changed = [entry for entry in allow if not entry.expired], index.since(self._revision, self._only)
         if changed:
             self._hiding.update(changed, filter(None, changed.values()))
         for name, card in changed.items():
