@@ -91,7 +91,7 @@ def _each(title, names, call, of, **more) -> dict[str, Case]:
 
 
 def _train(data, model):
-    return oddwire.predict(oddwire.train(data, model=model), data)
+    return oddwire.predict(oddwire.train(data, model=model, kind="files" if data.is_dir() else None), data)
 
 
 def cases(group: str) -> dict[str, Case]:
