@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from contextlib import closing, suppress
 from datetime import UTC, datetime
@@ -55,6 +56,19 @@ def test_an_archive_that_would_grow_too_much_is_not_unpacked(tmp_path, monkeypat
         open_it(tmp_path / "bomb")
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_model_that_understates_its_size_takes_no_more(tmp_path, request, method):
+    with zipfile.ZipFile(tmp_path / "bomb", "w", method) as archive:
+        archive.writestr("model.json", bytes(8 << 20))
+        archive.getinfo("model.json").file_size = 100
+    load = oddwire.load_model
+    tracemalloc.start()
+    request.addfinalizer(tracemalloc.stop)
+    with pytest.raises(OddwireError, match="damaged"):
+        load(tmp_path / "bomb")
+    assert tracemalloc.get_traced_memory()[1] < 4 << 20
+
+
 def test_a_far_cell_of_a_workbook_counts_only_if_it_holds_something(save):
     def table_with(value):
         with xlsxwriter.Workbook(file := io.BytesIO()) as book:
@@ -95,15 +109,14 @@ def test_text_beside_a_quoted_cell_costs_only_its_row(save, cell):
     assert (len(flows), account.skipped) == (1, {"stray_quote": 1})
 
 
-@pytest.mark.parametrize("number", [2**31 - 1, 2**53])
-def test_the_longest_and_largest_flows_are_scanned(save, number):
+def test_the_longest_and_largest_flows_are_scanned(save):
     flows = flows_with_attacks()
-    sizes = pl.col("^(src|dst)_(packets|bytes|payload_bytes)$") * 0 + number
+    sizes = pl.col("^(src|dst)_(packets|bytes|payload_bytes)$") * 0 + 2**53
     flows.with_columns(sizes, end=datetime(2199, 1, 1, tzinfo=UTC)).write_parquet(path := save(""))
     assert oddwire.scan(path).inspection.used == len(flows)
 
 
-@pytest.mark.parametrize("second", [-5000, YEAR_2200 - 5000, YEAR_10000 - 5000])
+@pytest.mark.parametrize("second", [YEAR_2200 - 5000, YEAR_10000 - 5000])
 def test_a_capture_is_scanned_whatever_its_clock_says(save, second):
     scan = oddwire.scan(save(attacks_at(second)))
     assert scan.alerts

@@ -80,28 +80,26 @@ def test_in_a_summary(name, forged):
     assert attack.join(fold.summary(), reduction.keys, how="anti", nulls_equal=True).is_empty()
 
 
-FLOODS = {
-    "probes": lambda turn: [frames.tcp(FLOODER, 1024 + turn % 60_000, FLOODED, 80, SYN)],
-    "forged": lambda turn: [frames.udp(f"11.0.{turn >> 8 & 255}.{turn & 255}", 999, FLOODED, 999)],
-    "connections": lambda turn: [
-        frames.tcp(FLOODER, 1024 + turn % 60_000, FLOODED, 80, SYN),
-        frames.tcp(FLOODED, 80, FLOODER, 1024 + turn % 60_000, SYN | ACK, 0, 1),
-    ],
-    "fragments": lambda turn: [frames.ip(FLOODER, FLOODED, 17, bytes(16), identity=turn % 65_536, fragment=0x2000)],
-}
+def floods(turn):
+    """A probe, a forged datagram, a connection and a first fragment."""
+    yield frames.tcp(FLOODER, 1024 + turn, FLOODED, 81, SYN)
+    yield frames.udp(f"11.0.{turn >> 8}.{turn & 255}", 999, FLOODED, 999)
+    yield frames.tcp(FLOODER, 1024 + turn, FLOODED, 80, SYN)
+    yield frames.tcp(FLOODED, 80, FLOODER, 1024 + turn, SYN | ACK, 0, 1)
+    yield frames.ip(FLOODER, FLOODED, 17, bytes(16), identity=turn, fragment=0x2000)
 
 
 @pytest.mark.filterwarnings("ignore::oddwire.OddwireWarning")
-@pytest.mark.parametrize("name", FLOODS)
-def test_in_the_flow_table(save, name):
+def test_in_the_flow_table(save):
+    """Each packet of the attacks comes amid each kind of flood."""
     traffic = Traffic()
     for attack in ATTACKS:
         attack(traffic)
     alone = oddwire.scan(save(traffic.pcap()), home_net=HOME).alerts
-    for turn, (time, _) in enumerate(sorted(traffic.records) * 2):
-        traffic.records += [(time, frames.framed(packet)) for packet in FLOODS[name](turn)]
+    for turn, (time, _) in enumerate(sorted(traffic.records)):
+        traffic.records += [(time, frames.framed(packet)) for packet in floods(turn)]
     flooded = oddwire.scan(save(traffic.pcap()), home_net=HOME, max_flows=256)
-    assert flooded.inspection.evicted or name == "fragments"
+    assert flooded.inspection.evicted["flows"] > 10 * 256
     assert {(alert.id, alert.kind) for alert in flooded.alerts} >= {(alert.id, alert.kind) for alert in alone} != set()
 
 

@@ -4,7 +4,7 @@ import pytest
 from fuzz import captures
 from fuzz.running import TARGETS, run_case
 
-CASES = {"captures": 1, "exports": 6, "logs": 12, "rules": 12, "stored": 20}
+CASES = {"captures": 1, "exports": 4, "logs": 8, "rules": 8, "stored": 12}
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -90,7 +90,8 @@ def read_model(file: IO[bytes], name: str) -> Model:
     try:
         with zipfile.ZipFile(file) as archive:
             refuse_bomb(archive, name, file.seek(0, os.SEEK_END))
-            document = json.loads(archive.read(DOCUMENT))
+            with archive.open(DOCUMENT) as text:  # read whole, it could grow past its stated size
+                document = json.loads(text.read(archive.getinfo(DOCUMENT).file_size))
             if document["format"] == FORMAT and document["version"] > VERSION:
                 raise OddwireError(f"{name} is a model of version {document['version']}; upgrade Oddwire to use it")
             model: Model = _built(document["model"], archive)

@@ -69,7 +69,7 @@ def transaction(path: Path, *, writes: bool) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         has_no_room = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_SHMSIZE
-        raise OddwireError(f"cannot use {path}: {'the disk is full' if has_no_room else error}") from None
+        raise OddwireError(f"cannot use {path}: {'the disk may be full' if has_no_room else error}") from None
     except DAMAGE as error:
         cause = repr(error)[:200]
         raise OddwireError(f"cannot use what is in {path}, which may be damaged: {cause}") from error
