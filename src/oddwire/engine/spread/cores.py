@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 ITEMS_AHEAD = 8  # of each thread, which then waits for its turn
 MOST_THREADS = 16  # each holds summaries of its own
-CORES_OF_A_READER = 4  # which one keeps busy with a plain log
+CORES_OF_A_READER = 4  # one for each of its threads
 SMALLEST_PORTION, SMALLEST_FILE = 4 << 20, 1 << 18  # on average, in bytes; with less, the time goes to Python
 
 
@@ -47,9 +47,11 @@ def local_plan(reader: Reader) -> tuple[Cores, list[Portion]] | None:
         return None
     if size < max(2 * SMALLEST_PORTION, SMALLEST_FILE * len(inputs)):
         return None
-    # One reader decompresses, or downloads, one file at a time.
+    # A reader that waits for its one decompressor, or its one download, keeps fewer busy.
     largest = max(inputs, key=lambda source: source.size or 0)
-    cores = usable_cores() // (1 if largest.address or is_compressed(largest) else CORES_OF_A_READER)
+    cores = usable_cores() // (
+        CORES_OF_A_READER // 2 if largest.address or is_compressed(largest) else CORES_OF_A_READER
+    )
     if (workers := min(cores, MOST_THREADS, size // SMALLEST_PORTION)) < 2:
         return None
     portions = [*local_portions(reader, workers)]
