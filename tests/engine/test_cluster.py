@@ -1,9 +1,12 @@
 import gzip
 import os
+import signal
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,12 +15,16 @@ import polars as pl
 import pytest
 import zstandard
 from clustered import cluster_of
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from labelled_rows import table
 from polars.testing import assert_frame_equal
 
 import oddwire
+from oddwire.engine.choosing import OPT_IN
 from oddwire.engine.spread import cluster as dask_cluster
 from oddwire.engine.spread import cores
+from oddwire.outputs.signed_stix import Validity, public_text, signed
+from oddwire.site.folder import Site
 from oddwire.synthetic import frames
 from oddwire.synthetic.demo import ATTACKS
 from oddwire.synthetic.stories import office, spoofing
@@ -94,6 +101,7 @@ def test_tables_have_the_same_rows(cluster, inputs, name, monkeypatch):
         assert len(many.filter(dst_port=7000)) == 1
 
 
+@pytest.mark.slow
 def test_a_site_learns_and_keeps_the_same(cluster, inputs, tmp_path):
     def outcome(site, scheduler):
         learnt = oddwire.learn(inputs, site=site, scheduler=scheduler)
@@ -111,6 +119,7 @@ def test_indicators_travel_and_payloads_do_not(cluster, inputs, save, tmp_path, 
     listed = save("198.51.100.7\n")
     scan = oddwire.scan(inputs, indicators=listed, site=tmp_path / "site", scheduler=cluster.address)
     assert "198.51.100.7" in {one.target for one in scan if one.kind == "indicator"}
+    assert len(oddwire.search(tmp_path / "site", limit=100_000)) == scan.inspection.flows
     assert b"10.0.0.77" in b"".join(received)
     assert SECRET not in b"".join(received)
 
@@ -167,3 +176,52 @@ def test_local_cores_change_nothing(inputs, alone, monkeypatch):
     assert oddwire.scan(inputs) == alone
     assert_frame_equal(oddwire.flows(inputs), flows)
     assert min(runs) > 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["", "threshold:type limit, track by_src, count 1, seconds 86400;"])
+def test_rules_match_the_same(cluster, inputs, save, limit):
+    rules = save(f'alert udp any any -> any any (msg:"A name"; content:"example"; {limit} sid:1;)\n', "a.rules")
+    one, many = (oddwire.scan(inputs, rules=rules, scheduler=address) for address in (None, cluster.address))
+    assert one == many
+    assert one.inspection.tables["alerts"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", ["flows", "kdd", "streams"])
+def test_models_judge_a_scan_the_same(cluster, inputs, columns):
+    with warnings.catch_warnings(action="ignore"):
+        if columns == "streams":
+            model = oddwire.train(inputs / "0.pcap", kind="streams")
+        else:
+            rows = oddwire.flows(inputs / "0.pcap", features="kdd" if columns == "kdd" else None)
+            model = oddwire.train(rows.with_columns(label=pl.lit("normal")))
+        one, many = (oddwire.scan(inputs, model=model, scheduler=address) for address in (None, cluster.address))
+    assert one == many
+    assert "anomaly" in {finding.kind for incident in many for finding in incident.findings}
+
+
+@pytest.mark.slow
+def test_peers_warnings_and_opt_in_detectors_travel(cluster, inputs, tmp_path):
+    key, now = Ed25519PrivateKey.generate(), datetime.now(UTC)
+    Site(site := tmp_path / "site", create=True).settings_file.write_text(f'[peers]\nfriend = "{public_text(key)}"\n')
+    validity = Validity(now - timedelta(days=1), now + timedelta(days=1))
+    (bundle := tmp_path / "told.json").write_bytes(signed({"198.51.100.7": validity}, key, now))
+    oddwire.import_warnings(site, bundle)
+    oddwire.learn(inputs, site=site, detect=[*OPT_IN], scheduler=cluster.address)
+    scan = oddwire.scan(inputs, site=site, detect=[*OPT_IN], scheduler=cluster.address)
+    assert "peer_warning" in {finding.kind for incident in scan for finding in incident.findings}
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_is_gone_is_one_line(cli, inputs):
+    with cluster_of(1) as doomed, ThreadPoolExecutor(1) as pool:
+        doomed.workers["worker-0"].send_signal(signal.SIGSTOP)
+        scanning = pool.submit(cli, "scan", inputs, "--scheduler", doomed.address)
+        while not (any(doomed.client.processing().values()) or scanning.done()):
+            time.sleep(0.05)
+        doomed.client.cluster.scheduler.loop.add_callback(doomed.client.cluster.scheduler.close)
+        lost, absent = scanning.result(), cli("flows", inputs, "--scheduler", doomed.address)
+    assert (lost.returncode, lost.stderr) == (2, f"error: lost the scheduler at {doomed.address}\n")
+    assert (absent.returncode, absent.stderr.count("\n")) == (2, 1)
+    assert "cannot reach a scheduler" in absent.stderr

@@ -75,3 +75,13 @@ def test_a_missing_driver_is_named(put, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     with pytest.raises(oddwire.OddwireError, match=r"oddwire\[s3\]"):
         oddwire.scan("s3://traffic/day")
+
+
+@pytest.mark.slow
+def test_workers_read_the_store_themselves(put):
+    from clustered import cluster_of
+
+    for number, story in enumerate((scans.sweep, scans.scan)):
+        put(f"night/{number}.pcap.gz", gzip.compress(capture_of([story], number)))
+    with cluster_of(2) as cluster:
+        assert oddwire.scan("s3://traffic/night", scheduler=cluster.address) == oddwire.scan("s3://traffic/night")
