@@ -106,12 +106,14 @@ def on_a_cluster(folder: Path, captures: list[Path], rows: int, workers: int) ->
         oddwire.demo(demo := Path(scratch, "demo.pcap"))  # so that imports are not counted
         oddwire.scan(demo, scheduler=cluster.address)
         predict(next(jobs["predict"][1].iterdir()), scheduler=cluster.address)
+        scheduling = partial(cluster.client.run_on_scheduler, lambda: time.process_time())
         print("| Job | Input | Sent | Received | One process | Workers | Client and scheduler | Serial share | Same |")
         for name, (command, paths) in jobs.items():
             with patch.object(cores, "usable_cores", lambda: 1):
                 alone, expected = timed(time.process_time, partial(command, paths))
-            before = sum(cluster.client.run(time.process_time).values())
+            before, waited = sum(cluster.client.run(time.process_time).values()), scheduling()
             serial, result = timed(time.process_time, partial(command, paths, scheduler=cluster.address))
+            serial += scheduling() - waited
             spread = sum(cluster.client.run(time.process_time).values()) - before
             size, (_, sent, received) = sum(one.size for one in find_inputs(paths)), notes.buffer[-1].args
             print(

@@ -1,4 +1,4 @@
-"""A real Dask scheduler and its worker processes, on loopback only."""
+"""A real Dask scheduler and its workers, each a process of its own, on loopback only."""
 
 import subprocess
 import sys
@@ -12,21 +12,20 @@ LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1
 
 
 @contextmanager
-def cluster_of(count, environment=None):
-    """Give its `address`, a `client`, and `workers`, which are processes by their names."""
+def cluster_of(count):
+    """Give its `address`, a `client`, the `scheduler`'s process, and those of the `workers` by their names."""
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory())
-        quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-        scheduler = distributed.LocalCluster(
-            n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet
-        )
-        address, workers = stack.enter_context(scheduler).scheduler_address, {}
-        for name in (f"worker-{number}" for number in range(count)):
-            command = [sys.executable, "-m", "distributed.cli.dask_worker", address, f"--name={name}", *LOOPBACK]
-            command += ["--no-nanny", "--nthreads=1", f"--local-directory={folder}"]
-            process = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
-            workers[name] = stack.enter_context(process)
-            stack.callback(process.kill)
-        client = stack.enter_context(distributed.Client(address, set_as_default=False))
+
+        def start(role, *options):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{role}", f"--scheduler-file={folder}/address"]
+            process = subprocess.Popen([*command, *LOOPBACK, *options], cwd=folder, stderr=subprocess.DEVNULL)
+            stack.callback(stack.enter_context(process).kill)
+            return process
+
+        scheduler, options = start("scheduler", "--port=0"), ["--no-nanny", "--nthreads=1", "--local-directory=."]
+        names = [f"worker-{number}" for number in range(count)]
+        workers = {name: start("worker", f"--name={name}", *options) for name in names}
+        client = stack.enter_context(distributed.Client(scheduler_file=f"{folder}/address", set_as_default=False))
         client.wait_for_workers(count, timeout=120)
-        yield SimpleNamespace(address=address, client=client, workers=workers)
+        yield SimpleNamespace(address=client.scheduler.address, client=client, scheduler=scheduler, workers=workers)

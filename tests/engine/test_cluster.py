@@ -220,7 +220,8 @@ def test_a_scheduler_that_is_gone_is_one_line(cli, inputs):
         scanning = pool.submit(cli, "scan", inputs, "--scheduler", doomed.address)
         while not (any(doomed.client.processing().values()) or scanning.done()):
             time.sleep(0.05)
-        doomed.client.cluster.scheduler.loop.add_callback(doomed.client.cluster.scheduler.close)
+        doomed.client.close()
+        doomed.scheduler.kill()
         lost, absent = scanning.result(), cli("flows", inputs, "--scheduler", doomed.address)
     assert (lost.returncode, lost.stderr) == (2, f"error: lost the scheduler at {doomed.address}\n")
     assert (absent.returncode, absent.stderr.count("\n")) == (2, 1)

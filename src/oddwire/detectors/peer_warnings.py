@@ -1,7 +1,7 @@
 """Traffic with what peers warn of. One peer's word is context; it takes another's, or local evidence, to alert."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -37,8 +37,8 @@ class Grapevine(Protocol):
     def hits(self, batch: Batch) -> Iterator[pl.DataFrame]: ...
 
 
-def _rows(hits: Callable[[Batch], Iterator[pl.DataFrame]], name: str, table: pl.LazyFrame) -> pl.LazyFrame:
-    found = pl.concat([OWN_ALERTS.to_frame(), *hits({name: table.collect()})], how="diagonal_relaxed")
+def _rows(grapevine: Grapevine, name: str, table: pl.LazyFrame) -> pl.LazyFrame:
+    found = pl.concat([OWN_ALERTS.to_frame(), *grapevine.hits({name: table.collect()})], how="diagonal_relaxed")
     rows = found.lazy().filter(priority=ATTACK).drop_nulls("src_ip").with_columns(pl.col("time").fill_null(EPOCH))
     return by_time(rows.select(INDICATOR, **ends("time", "time") | {"port": ASKED_PORT}), window=WINDOW)
 
@@ -155,7 +155,7 @@ def detector_for(grapevine: Grapevine) -> Detector:
         keep_first(pl.col("source") != INDICATOR),
     )
     needs = tuple(
-        Reduction(f"warnings in {name}", name, partial(_rows, grapevine.hits, name), keys, measures, MOST_ROWS, keep)
+        Reduction(f"warnings in {name}", name, partial(_rows, grapevine, name), keys, measures, MOST_ROWS, keep)
         for name in ("flows", "dns", "http", "tls")
     )
     return Detector(None, needs, lambda scene: (), (ATTEMPTS,), partial(_revise, grapevine, needs))

@@ -19,6 +19,10 @@ class Fold:
         self._merged_rows = self._new_rows = 0
         self.evicted = 0
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._summaries
+
     def add(self, summary: pl.DataFrame) -> None:
         self._summaries.append(summary)
         self._new_rows += len(summary)

@@ -69,7 +69,9 @@ class Summaries:
             (self._pairs if name == PAIRS else self._folds[name]).add(rows)
 
     def digest(self) -> Digest:
-        return Digest([piece for piece in self.pieces() if len(piece[1])], self.counts, self.evicted())
+        self.flush()
+        pieces = [(name, fold.summary()) for name, fold in self._folds.items() if not fold.is_empty]
+        return Digest([(PAIRS, self._pairs.sample), *pieces], self.counts, self.evicted())
 
     def take(self, digest: Digest) -> None:
         self.merge(digest.pieces)

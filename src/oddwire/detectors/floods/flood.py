@@ -44,7 +44,7 @@ def _without_bystanders(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _explain(rows: pl.DataFrame) -> Finding:
-    form, pace, strength = rows[["form", "pace", "strength"]].sort("strength", "form").row(-1)
+    form, pace, strength = rows[["form", "pace", "strength"]].sort("strength", "form", "pace").row(-1)
     packets, (technique, could_be) = int(rows["packets"].sum()), CAUSES.get(form, OTHER_CAUSE)
     return denial.finding(
         rows,

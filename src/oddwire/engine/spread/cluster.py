@@ -63,15 +63,28 @@ class Cluster:
 
     def _result(self, future: Any) -> list[bytes]:
         while True:
-            with suppress(TimeoutError):
+            with self._answering(), suppress(TimeoutError):
                 if isinstance(result := future.result(TURN), str):
                     raise OddwireError(result)
                 return [*result]
             self._threads()
 
+    @contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise OddwireError(
+                "one portion of the input ended each worker that took it; give them more memory"
+            ) from None
+        except (distributed.CancelledError, OSError):
+            raise OddwireError(f"lost the scheduler at {self._address}") from None
+
     def _threads(self) -> int:
         """Dask would wait for ever for a worker, or for its scheduler to return."""
-        if threads := sum(self._client.nthreads().values()):
+        with self._answering():
+            threads = sum(self._client.nthreads().values())
+        if threads:
             self._last_manned = time.monotonic()
         elif time.monotonic() - self._last_manned > IDLE_SECONDS:
             raise OddwireError(f"the scheduler at {self._address} has had no worker for {IDLE_SECONDS} seconds")
@@ -100,16 +113,10 @@ def _entry(versions: dict[str, str]) -> Callable[[bytes, bytes], list[bytes] | s
 def connected(address: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(SETTINGS))
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))  # else it prints tracebacks
         try:
             with without_sigpipe():
                 client = stack.enter_context(distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise OddwireError(f"cannot reach a scheduler at {address}: {printable(str(error))}") from None
-        try:
-            yield Cluster(client, address)
-        except distributed.KilledWorker:
-            raise OddwireError(
-                "one portion of the input ended every worker that took it; give them more memory"
-            ) from None
-        except (distributed.CancelledError, distributed.comm.CommClosedError):
-            raise OddwireError(f"lost the scheduler at {address}") from None
+        yield Cluster(client, address)
