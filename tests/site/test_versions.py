@@ -11,6 +11,7 @@ import pytest
 import oddwire
 from oddwire.site.database import STEPS
 from oddwire.site.folder import Site
+from oddwire.site.history.reader import History
 from oddwire.site.index import Index
 
 KEPT = Path(__file__).parent
@@ -63,8 +64,12 @@ def test_version_4(tmp_path, refitted):
     assert {(one.incident, one.attack) for one in oddwire.verdicts(site)} == {(THEFT, True), (BENIGN, False)}
     status = oddwire.status(site)
     assert (len(status.lessons), sum(status.hosts.values()), status.promise.learnt_days) == (2, 6, 3)
-    assert len(oddwire.search(site)) == 221
+    flows = oddwire.search(site)
+    assert len(flows) == 231
     assert oddwire.search(site, host="203.0.113.80")["src_bytes"].sum() == 4e9
+    history, host = History(Site(site)), flows["src_ip"][-1]  # the oldest flows are rolled up
+    counts = history.peers(host)["flows"].sum(), history.timeline(host)["flows"].sum()
+    assert counts == (len(oddwire.search(site, host=host)),) * 2
     assert [(peer.name, peer.indicators) for peer in oddwire.peers(site)] == [("branch", ("203.0.113.66",))]
     assert oddwire.health(site).sensor.undelivered == {"log": 3}
     with Site(site).reading() as database:
@@ -78,7 +83,7 @@ def test_a_sensor_carries_on_in_version_4(tmp_path, save):
     log = save(b"".join((KEPT / "version_4" / name).read_bytes() for name in ("flows.csv", "later.csv")))
     told = [(one.news, one.incident.id, one.incident.flow_count) for one in oddwire.watch(log, site=site, once=True)]
     assert told == [("updated", OPEN_SCAN, 100)]
-    assert (oddwire.health(site).sensor.records, len(oddwire.search(site))) == (40, 221 + 40)
+    assert (oddwire.health(site).sensor.records, len(oddwire.search(site))) == (40, 231 + 40)
     notices = map(json.loads, (site / "alerts.jsonl").read_text().splitlines())
     assert [(notice["news"], notice["id"]) for notice in notices] == [
         ("new", WITHDRAWN),
