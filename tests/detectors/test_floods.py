@@ -166,3 +166,11 @@ def test_a_real_client_and_server(recorded, path, kinds):
         needs=["busybox", "curl"],
     )
     assert [alert.kind for alert in oddwire.scan(capture).alerts] == kinds
+
+
+@pytest.mark.parametrize("seconds", [(2, 4), (4, 2)])
+def test_of_two_minutes_that_are_as_strong_the_faster_gives_the_peak(save, seconds):
+    header = "start,end,src_ip,src_port,dst_ip,dst_port,proto,src_packets,dst_packets,src_bytes,dst_bytes\n"
+    line = "2026-01-05T09:0{0}:00Z,2026-01-05T09:0{0}:0{1}Z,10.0.0.5,4000{0},198.18.0.1,123,17,1,600,60,600000\n"
+    (flood,) = oddwire.scan(save(header + "".join(line.format(*minute) for minute in enumerate(seconds)))).alerts
+    assert "up to 300 a second" in flood.summary
