@@ -3,7 +3,8 @@
     uv run python benchmarks/shapes [GROUP...] [--only PATTERN] [--scale 0.1]
 
 Growth is the ratio of the two CPU times: about 10 if time follows the input, and less where a fixed cost hides it.
-Functions are timed after their imports, and commands as whole processes.
+Functions are timed after their imports, and commands as whole processes. Peak memory includes the preparation of a
+case, such as the scan that an export needs.
 """
 
 import argparse

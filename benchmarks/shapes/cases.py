@@ -91,7 +91,7 @@ def _each(title, names, call, of, **more) -> dict[str, Case]:
 
 
 def _train(data, model):
-    return oddwire.predict(oddwire.train(data, model=model, kind="files" if data.is_dir() else None), data)
+    return oddwire.predict(oddwire.train(data, model=model), data)
 
 
 def cases(group: str) -> dict[str, Case]:
@@ -111,4 +111,4 @@ def cases(group: str) -> dict[str, Case]:
     from oddwire.models.recipe import LEARNERS
     from oddwire.models.samples.recipe import SampleRecipe
 
-    return _each("table", LEARNERS, _train, "table") | _each("samples", SampleRecipe.learners, _train, "samples")
+    return _each("table", LEARNERS, _train, "table") | _each("samples", SampleRecipe.learners, _train, "traces")

@@ -28,6 +28,13 @@ def samples(path, rows, random):
         (folder / str(number)).write_bytes(content.tobytes())
 
 
+def traces(path, rows, random):
+    """The same, with each byte as the number of a call."""
+    samples(path, rows, random)
+    for file in path.glob("*/*"):
+        file.write_text(" ".join(map(str, file.read_bytes())))
+
+
 def few_streams(path, rows, random):
     traffic.capture(path, rows // ROWS_OF_A_SAMPLE, random)
 

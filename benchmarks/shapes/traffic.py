@@ -66,7 +66,7 @@ def ipv6_only(path, rows, random):
 
 
 def dns_only(path, rows, random):
-    name = pl.format("h{}.site{}.com", _below(50, rows, random), _below(rows // 10, rows, random))
+    name = pl.format("h{}.site{}.com", _below(50, rows, random), _below(100_000, rows, random))
     table = _office(rows, random).select("ts", "uid", SOURCE, "id.orig_p", answers=TARGET, query=name)
     fixed = {TARGET: "10.9.9.9", PORT: 53, "proto": "udp", "qtype_name": "A", "rcode_name": "NOERROR"}
     _zeek(path, table.with_columns(pl.lit(value).alias(name) for name, value in fixed.items()), "dns")
