@@ -11,7 +11,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import IO, Any
 
+import msgspec
 import numpy as np
+import polars as pl
 
 from oddwire.errors import OddwireError
 from oddwire.features.dataset import Intake
@@ -97,6 +99,7 @@ def read_model(file: IO[bytes], name: str) -> Model:
             model: Model = _built(document["model"], archive)
         # A trial, so that parts that do not fit together fail here.
         shape = model.scorer.score(model.encoding.trial(model.exemplars)).strangeness.shape
+        _check_words(model)
         if not shape[1] == len(model.classes) == len(model.calibration):
             raise ValueError("the classes differ in number")
     except OddwireError:
@@ -104,6 +107,15 @@ def read_model(file: IO[bytes], name: str) -> Model:
     except Exception:  # noqa: BLE001  each decompressor, NumPy's header and every kind have errors of their own
         raise OddwireError(f"{name} is not an Oddwire model, or is damaged") from None
     return model
+
+
+def _check_words(model: Model) -> None:
+    """The trial tries the numbers only."""
+    features = model.encoding.features
+    for names in (model.classes, *(feature.categories or () for feature in features)):
+        pl.Enum(names)  # which takes only distinct words
+    msgspec.convert([model.name, *model.seen_types, *(feature.name for feature in features)], list[str])
+    msgspec.convert(vars(model.labelling), Labelling)
 
 
 def _built(value: Any, archive: zipfile.ZipFile) -> Any:
