@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -145,17 +145,26 @@ def _lose(ledger: Ledger, reason: str, where: str) -> None:
     ledger.skip(reason, 1, where)
 
 
-def gathered(parts: Iterable[tuple[Key, Chunk]]) -> Iterator[tuple[Key, Chunk]]:
-    """Join small chunks that have the same key, since a call to Polars costs as much as thousands of lines."""
-    waiting: dict[Key, list[Chunk]] = {}
+def gathered(
+    parts: Iterable[tuple[Key, Chunk]], lane_of: Callable[[Key], object] = lambda key: key
+) -> Iterator[tuple[Key, Chunk]]:
+    """Join small chunks that have the same key, since a call to Polars costs as much as thousands of lines.
+
+    The chunks of one lane keep their order.
+    """
+    waiting: dict[object, tuple[Key, list[Chunk]]] = {}
     size = 0
     for key, chunk in parts:
-        waiting.setdefault(key, []).append(chunk)
+        earlier, group = waiting.setdefault(lane := lane_of(key), (key, []))
+        if earlier != key:
+            yield earlier, _joined(group)
+            waiting[lane] = key, (group := [])
+        group.append(chunk)
         size += len(chunk.data)
         if size >= CHUNK_SIZE // 2:
-            yield from ((key, _joined(group)) for key, group in waiting.items())
+            yield from ((key, _joined(group)) for key, group in waiting.values())
             waiting, size = {}, 0
-    yield from ((key, _joined(group)) for key, group in waiting.items())
+    yield from ((key, _joined(group)) for key, group in waiting.values())
 
 
 def _joined(group: Sequence[Chunk]) -> Chunk:

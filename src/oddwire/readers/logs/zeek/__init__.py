@@ -61,7 +61,7 @@ class _Logs:
             yield from interim.still_open()
 
     def _parsed(self) -> Iterator[tuple[Kind, Rows, bool]]:
-        with closing(ahead(gathered(self._chunks()), 1)) as parts:
+        with closing(ahead(gathered(self._chunks(), _lane), 1)) as parts:
             for (shape, is_open), chunk in parts:
                 for kind, rows in self._rows(shape, chunk):
                     if self._reading.lines:
@@ -102,6 +102,11 @@ class _Logs:
         rows.ends()
         kind.finish(rows)
         return rows.frame
+
+
+def _lane(key: tuple[Shape, bool]) -> object:
+    """A table's rows keep the files' order whatever their headers, as they do when several cores read them."""
+    return kind.table if (kind := key[0].kind) else key
 
 
 def _names_paths(shape: Shape) -> bool:
