@@ -168,10 +168,37 @@ def test_a_missing_extra_is_named(inputs, monkeypatch):
         oddwire.scan(inputs, scheduler="tcp://127.0.0.1:1")
 
 
-def test_local_cores_change_nothing(inputs, alone, monkeypatch):
-    flows, runs, run = oddwire.flows(inputs), [], cores.Cores.run
+def use_many_cores(monkeypatch):
     for name, value in {"SMALLEST_PORTION": 1, "SMALLEST_FILE": 1, "usable_cores": lambda: 12}.items():
         monkeypatch.setattr(cores, name, value)
+
+
+@pytest.fixture
+def unlike_logs(save, tmp_path):
+    for port, extra in enumerate(["history", "tunnel_parents", "history"], 1):
+        text = f"#fields {FIELDS} {extra}\n1767603600 C{port} 10.9.0.1 40000 10.9.0.2 {port} tcp 0.1 REJ 1 1 -\n"
+        save(text.replace(" ", "\t"), f"conn.{port}.log")
+    return tmp_path
+
+
+def test_logs_with_other_headers_keep_their_order_on_any_number_of_cores(unlike_logs, monkeypatch):
+    flows = oddwire.flows(unlike_logs)
+    use_many_cores(monkeypatch)
+    assert_frame_equal(oddwire.flows(unlike_logs), flows)
+    assert flows["dst_port"].to_list() == [1, 2, 3]
+
+
+def test_a_file_that_a_worker_cannot_open_is_not_skipped(unlike_logs, monkeypatch):
+    use_many_cores(monkeypatch)
+    run = cores.Cores.run
+    monkeypatch.setattr(cores.Cores, "run", lambda *given: (unlike_logs / "conn.2.log").unlink() or run(*given))
+    with pytest.raises(oddwire.OddwireError, match=r"for a worker, .*conn\.2\.log cannot be read"):
+        oddwire.flows(unlike_logs)
+
+
+def test_local_cores_change_nothing(inputs, alone, monkeypatch):
+    flows, runs, run = oddwire.flows(inputs), [], cores.Cores.run
+    use_many_cores(monkeypatch)
     monkeypatch.setattr(cores.Cores, "run", lambda *arguments: runs.append(len(arguments[2])) or run(*arguments))
     assert oddwire.scan(inputs) == alone
     assert_frame_equal(oddwire.flows(inputs), flows)

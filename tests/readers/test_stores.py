@@ -1,12 +1,16 @@
 import gzip
 import io
+import pickle
 import sys
 
 import pytest
+import zstandard
 from labelled_rows import table
 from polars.testing import assert_frame_equal
 
 import oddwire
+from oddwire.engine.spread.errand import errand
+from oddwire.engine.spread.portions import Portion
 from oddwire.readers.inputs import find_inputs
 from oddwire.synthetic.stories import capture_of, scans
 
@@ -62,12 +66,48 @@ def test_a_table_is_judged_where_it_lies(put):
         ("s3://traffic/absent", "absent cannot be read: No such file"),
         ("s3://key:secret@traffic/day", "^an input's address must hold no password"),
         ("s3://traffic/day?X-Amz-Signature=1", "^an input's address must hold no password"),
+        ("s3://key:se/cret@traffic/day", "^an input's address must hold no password"),
+        ("https://token@127.0.0.1:1/day", "^an input's address must hold no password"),
+        ("simplecache::s3://key:secret@traffic/day", "^an input's address must hold no password"),
+        ("zip://a.pcap::s3://traffic/day.zip", "not a chain"),
         ("nonesuch://traffic", "Protocol not known"),
     ],
 )
 def test_bad_addresses_are_refused(put, address, message):
     with pytest.raises(oddwire.OddwireError, match=message):
         oddwire.scan(address)
+
+
+@pytest.mark.parametrize("name", ["::1.pcap", "fe80::1.pcap", "me@10:30.pcap", "zip::nonesuch://a"])
+def test_any_name_in_a_store_is_only_a_name(put, name):
+    put(f"odd{len(name)}/{name}", capture_of([scans.sweep]))
+    assert oddwire.inspect(f"s3://traffic/odd{len(name)}").files == {"packet capture": 1}
+
+
+def test_an_output_cannot_replace_an_input_that_has_an_address(save):
+    path = save(capture_of([scans.sweep]), "flows.csv")
+    with pytest.raises(oddwire.OddwireError, match="is also an input"):
+        oddwire.write_flows(path.as_uri(), path)
+
+
+def test_a_site_is_not_made_under_an_address(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(oddwire.OddwireError, match="a site is a folder of this machine"):
+        oddwire.scan(save(capture_of([scans.sweep])), site="s3://traffic/site")
+
+
+def test_the_command_line_takes_indicators_from_a_store(put, cli, save):
+    put("listed.txt", b"198.51.100.7\n")
+    done = cli("scan", save(capture_of([scans.sweep])), "--indicators", "s3://traffic/listed.txt")
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_worker_refuses_an_object_that_has_changed(put):
+    put("growing/a.pcap", content := capture_of([scans.sweep]))
+    task = pickle.dumps(Portion(find_inputs("s3://traffic/growing")))
+    put("growing/a.pcap", content[:100])
+    (parcel,) = errand(pickle.dumps(list), task)
+    assert "another size on a worker" in str(pickle.loads(zstandard.decompress(parcel)))
 
 
 def test_a_missing_driver_is_named(put, monkeypatch):

@@ -67,11 +67,11 @@ def _detection_options(
     home_net: HomeNet = None,
     detect: Detect = None,
     rules: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Option(metavar="FILE", help="Suricata or Snort rules, or a folder of them. May repeat."),
     ] = None,
     indicators: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Option(metavar="FILE", help="A list of addresses, networks, domains or JA4s. May repeat."),
     ] = None,
     rule_var: Annotated[

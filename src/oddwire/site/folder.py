@@ -1,6 +1,7 @@
 """A site is a folder that its owner alone can read."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -11,12 +12,15 @@ from oddwire.site.database import transaction
 from oddwire.site.settings import TEMPLATE, Settings, read_settings
 
 SETTINGS, DATABASE = "settings.toml", "site.db"
+STORE = re.compile(r"\w{2,}:/")  # what a path keeps of s3://
 
 
 class Site:
     def __init__(self, folder: str | os.PathLike[str], *, create: bool = False) -> None:
         self.folder = Path(folder)
         self.settings_file, self._database = self.folder / SETTINGS, self.folder / DATABASE
+        if (store := STORE.match(self.folder.as_posix())) and not Path(store[0]).exists():
+            raise OddwireError(f"a site is a folder of this machine, and cannot lie at an address such as {store[0]}/")
         if not (create or self.settings_file.exists() or self._database.exists()):
             raise OddwireError(f"{folder} is not a site; scan --site makes one")
         try:

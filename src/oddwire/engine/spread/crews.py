@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from oddwire.engine.spread.cores import local_plan
 from oddwire.engine.spread.portions import Portion, cluster_portions
+from oddwire.errors import OddwireError
 from oddwire.readers.contract import Ledger, Reading
 from oddwire.readers.reader import Reader
 from oddwire.records.inspection import Inspection
@@ -68,6 +69,9 @@ def _work(
     reading: Reading, job: Callable[[Iterable[Batch]], Iterable[Item]], portion: Portion
 ) -> Iterator[Item | Account]:
     reader = Reader(portion.inputs, replace(reading, ledger=Ledger(), share=portion.share))
+    # Each file was readable when it was given out. To skip one now would lose a part of the result.
+    for name, why in reader.reading.ledger.skipped_files.items():
+        raise OddwireError(f"for a worker, {name} {why}")
     yield from job(reader.unchecked_batches())
     read = reader.inspection()
     yield Account(replace(read, files={}) if portion.share.number else read, portion.size, reader.flow_ids)

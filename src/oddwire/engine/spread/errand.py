@@ -9,8 +9,9 @@ import zstandard
 from oddwire.engine.spread.portions import Portion
 from oddwire.errors import OddwireError, OddwireWarning
 from oddwire.readers.inputs import Input
+from oddwire.readers.stores import size_at
 
-ADVICE = "workers need the inputs under the same paths, or in an object store"
+ADVICE = "each worker needs the same paths, rights and credentials as this machine"
 
 
 def portable(portion: Portion) -> Portion:
@@ -34,6 +35,8 @@ def errand(job: bytes, task: bytes) -> list[bytes]:
             parcels = [*map(_packed, pickle.loads(job)(portion))]
         except OddwireError as error:
             return [_packed(error)]
+        except OSError as error:  # else it would pass for the loss of the scheduler
+            return [_packed(OddwireError(f"a worker failed: {error}"))]
     return parcels + [_packed(one.message) for one in caught if isinstance(one.message, OddwireWarning)]
 
 
@@ -43,7 +46,10 @@ def _packed(item: object) -> bytes:
 
 def _require_same(source: Input) -> None:
     try:
-        if source.path and source.path.stat().st_size != source.size:
-            raise OddwireError(f"{source.name} has another size on a worker: it is still growing, or is another file")
+        size = source.path.stat().st_size if source.path else size_at(str(source.address))
     except OSError as error:
         raise OddwireError(f"a worker cannot see {source.path} ({error.strerror}); {ADVICE}") from None
+    except OddwireError as error:
+        raise OddwireError(f"on a worker, {error}; {ADVICE}") from None
+    if size != source.size:
+        raise OddwireError(f"{source.name} has another size on a worker: it is still growing, or is another file")
