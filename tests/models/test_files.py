@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -68,6 +69,7 @@ def objects(_):
         ("model.json", lambda text: text.replace(b'"flood"', b"7"), "damaged"),
         ("model.json", lambda text: text.replace(b'"label"', b"{}"), "damaged"),
         ("model.json", lambda text: text.replace(b'"bytes"', b"null"), "damaged"),
+        ("model.json", lambda text: re.sub(rb'(?<="calibration": \[)[^}]*}', b"true", text), "damaged"),
         ("model.json", lambda text: text[:100], "damaged"),
         ("arrays/0.npy", objects, "damaged"),
     ],

@@ -100,6 +100,7 @@ def read_model(file: IO[bytes], name: str) -> Model:
         # A trial, so that parts that do not fit together fail here.
         shape = model.scorer.score(model.encoding.trial(model.exemplars)).strangeness.shape
         _check_words(model)
+        np.concatenate(model.calibration)  # which takes only arrays
         if not shape[1] == len(model.classes) == len(model.calibration):
             raise ValueError("the classes differ in number")
     except OddwireError:
