@@ -71,7 +71,7 @@ def _digest_of_folder(folder: Path) -> str:
 
 @cache
 def _announce_compilation() -> None:
-    log.info("Compiling the engine for this machine. It takes up to half a minute, once.")
+    log.info("Compiling the engine for this machine. It takes about half a minute, once.")
 
 
 @cache
