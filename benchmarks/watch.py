@@ -30,6 +30,7 @@ def speed(arguments: argparse.Namespace) -> None:
     for capture in map(Path.resolve, arguments.captures):
         commands: dict[str, Command] = {
             "cat | oddwire watch -": ["sh", "-c", f"cat {shlex.quote(str(capture))} | {ODDWIRE} watch - --site site"],
+            "cat | oddwire scan -": ["sh", "-c", f"cat {shlex.quote(str(capture))} | {ODDWIRE} scan -"],
             "oddwire scan": [ODDWIRE, "scan", capture],
         }
         run(["cat", capture])

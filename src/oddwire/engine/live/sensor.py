@@ -21,6 +21,8 @@ from oddwire.engine.live.pace import Pace
 from oddwire.errors import OddwireError
 from oddwire.readers.ahead import ahead
 from oddwire.readers.live.contract import Delivery, Source
+from oddwire.records.incidents import Scan
+from oddwire.records.inspection import Inspection
 from oddwire.records.networks import Networks
 from oddwire.records.sensor import Update
 from oddwire.records.tables import EPOCH
@@ -52,12 +54,16 @@ class Sensor:
         """The time that the last run reached, until this one shows whether it follows on."""
         self._reopening = self._mark.had_open_flows
         """Until the source has rebuilt its open flows, the incidents that rest on them would seem to be gone."""
-        self.found = source.inspection()
-        """As of the last round, with the home networks and all blind spots."""
+        self._scan = Scan((), source.inspection())
         self.problems: dict[str, str] = {}
         self.last_input: datetime | None = None
         self.late, self.caught_up = 0, time.monotonic()
         """When it last took a delivery after which no input waited."""
+
+    @property
+    def found(self) -> Inspection:
+        """As of the last round, with the home networks and all blind spots."""
+        return self._scan.inspection
 
     @property
     def days(self) -> Days:
@@ -127,14 +133,13 @@ class Sensor:
             must_save = has_news or last or "journal" in self.problems  # else let the disk rest
             with ThreadPoolExecutor(1) as beside:
                 saving = beside.submit(self._save, self._memory.snapshot() if must_save else None)
-                must_score = last or self.days.is_over or (has_news and not self._reopening)
-                scan = self._analysis.conclude(self.source.inspection()) if must_score else None
+                if must_score := self.days.is_over or (has_news and (last or not self._reopening)):
+                    self._scan = self._analysis.conclude(self.source.inspection())
                 saving.result()
-            if scan is None:
+            if not (must_score or last):
                 return []
-            self.found = scan.inspection
             with self._surviving("incidents"):
-                updates = self.keeper.keep(scan, self.found.home_networks, tell_all=last or hour_passed)
+                updates = self.keeper.keep(self._scan, self.found.home_networks, tell_all=last or hour_passed)
                 self._unscored = False
                 if "journal" in self.problems:  # a restart would not find them again
                     self.keeper.settle()
