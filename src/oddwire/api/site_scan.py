@@ -41,9 +41,7 @@ class SiteScan:
         with self.site.writing() as database:
             Store(database).add_home_networks(scan.inspection.home_networks)
             Store(database).add(scan)
-            Store(database).add_judged_hours(self._judge.hours["window"].unique() if self._judge else ())
-            knowledge = Knowledge(database, self.settings)
-            changes = knowledge.changes.notice(self._judge.hours, knowledge.policy()) if self._judge else ()
+            changes = Knowledge(database, self.settings).count(self._judge.hours) if self._judge else ()
         self.feed.finish()
         shown, allowed = as_shown(scan, self.settings.allow, self._verdicts)
         kept = promise(self._judge.calibration, observed_days(self._judge.hours), shown) if self._judge else None

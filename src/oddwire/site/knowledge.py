@@ -8,6 +8,8 @@ from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
+import polars as pl
+
 from oddwire.baseline import anomalies
 from oddwire.baseline.baseline import Baseline
 from oddwire.baseline.courses import courses_among
@@ -21,6 +23,7 @@ from oddwire.site.documents import packed, unpacked
 from oddwire.site.folder import Site
 from oddwire.site.lessons import Lessons
 from oddwire.site.settings import Settings
+from oddwire.site.store import Store
 from oddwire.site.verdicts import Verdicts
 
 FIT_VERSION = 3  # raise it when the same lessons would give another fit
@@ -62,6 +65,11 @@ class Knowledge:
         """It differs whenever `judge` or the verdicts may, and costs little."""
         verdicts = self.database.execute("SELECT count(*), total(undone) FROM verdicts").fetchone()
         return verdicts, self.lessons.notes(), self.changes.held_from(), self.settings
+
+    def count(self, hours: pl.DataFrame) -> tuple[Change, ...]:
+        """Add judged hours to the promise's account, and return the changes that they bring to light."""
+        Store(self.database).add_judged_hours(hours["window"].unique())
+        return self.changes.notice(hours, self.policy())
 
     def learn(self, lesson: Lesson, accept_change: bool = False) -> tuple[Change, ...]:
         """Return the changes that it brings to light."""

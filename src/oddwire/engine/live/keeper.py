@@ -84,9 +84,7 @@ class Keeper:
         """Add the complete hours of the last round to the promise's account, and look for a change in them."""
         if self.judge and len(hours := self.judge.hours.filter(_within(first, end))):
             with self._site.writing() as database:
-                Store(database).add_judged_hours(hours["window"].unique())
-                knowledge = Knowledge(database, self._settings)
-                for change in knowledge.changes.notice(hours, knowledge.policy()):
+                for change in Knowledge(database, self._settings).count(hours):
                     log.warning("%s", change)
 
     def learn(self, scene: Scene, findings: Sequence[Finding], first: datetime, end: datetime) -> None:
